@@ -3,8 +3,8 @@
 from django.conf import settings
 from django.http import HttpRequest
 
+from benchsite.navigation import navigation
 from benchsite.past_mode import has_a_past, time_shown
-from benchsite.reader_pages import MENU, TABS
 from results.queries.catalog_index import catalog_index
 
 
@@ -12,8 +12,10 @@ def site(request: HttpRequest) -> dict[str, object]:
     return {
         "lab_name": settings.LAB_NAME,
         "lab_contact": settings.LAB_CONTACT,
-        "navigation": MENU,
-        "tabs": TABS,
+        "lab_headline": settings.LAB_HEADLINE,
+        "lab_introduction": settings.LAB_INTRODUCTION,
+        "site_url": settings.SITE_URL,
+        "navigation": navigation(request),
         "has_a_past": has_a_past(request.path),
         "as_of": time_shown(request),
         "has_sample": _has_sample,  # called only by a template that asks

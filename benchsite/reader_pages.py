@@ -11,6 +11,7 @@ from django.urls import URLPattern, path
 
 from benchsite.views import home, matrix
 from results.pages.answers import (
+    catalog,
     choose,
     compare,
     depth,
@@ -22,7 +23,7 @@ from results.pages.answers import (
 )
 from results.pages.answers.parts import Answer
 from results.pages.answers.scope import Scope
-from results.views import answers, audit, estimates, method, notes, reports, runs
+from results.views import answers, audit, estimates, method, notes, play, reports, runs
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class ReaderPage:
     name: str  # of its route
     route: str
     view: Callable[..., HttpResponseBase] | None  # None: its app has the route
+    tab: str = ""  # its label in its section; without one, only links lead to it
     view_arguments: Mapping[str, object] = field(default_factory=dict)
-    tab: str = ""  # its label among the views of the results
-    menu: str = ""  # its label in the site's header
     # Only a page that shows nothing but the audited record and the queue may be cached.
     cached: bool = False
     shows_queue: bool = False  # so a request or a vote expires its cached copies
     has_a_past: bool = True  # it follows `as_of`, and links to it keep the time
+    takes_filters: bool = False  # tabs between two such pages keep the filters
 
     @property
     def url(self) -> str:
@@ -50,67 +51,82 @@ class ReaderPage:
         return request_path.startswith(self.url)
 
 
-def question(
-    name: str, ask: Callable[[Scope], Answer], *, tab: str = "", menu: str = ""
-) -> ReaderPage:
+def question(name: str, ask: Callable[[Scope], Answer], tab: str) -> ReaderPage:
     """Declare a cached page at /NAME/ that shows what `ask` answers, with its CSV."""
-    view = answers.answer_page
-    return ReaderPage(name, f"{name}/", view, {"ask": ask}, tab, menu, cached=True)
+    view, arguments = answers.answer_page, {"ask": ask}
+    return ReaderPage(name, f"{name}/", view, tab, arguments, True, takes_filters=True)
 
 
-# The tabs and the header's links stand in this order.
-READER_PAGES = (
-    ReaderPage(
-        "results",
-        "",
-        home.results,
-        tab="Table",
-        menu="Results",
-        cached=True,
-        shows_queue=True,
+_WITH_QUEUE = {"cached": True, "shows_queue": True, "takes_filters": True}
+
+# The header links to each section's first page, and its tabs to the others.
+SECTIONS = {
+    "Results": (
+        ReaderPage("results", "", home.results, "Table", {}, **_WITH_QUEUE),
+        ReaderPage(
+            "matrix", "matrix/", matrix.matrix_page, "Matrix", {}, **_WITH_QUEUE
+        ),
+        question("models", catalog.every_model, "Models"),
+        ReaderPage(
+            "machines",
+            "hardware/",
+            answers.answer_page,
+            "Machines",
+            {"ask": catalog.every_machine},
+            cached=True,
+            takes_filters=True,
+        ),
+        question("compare", compare.comparison, "Compare"),
+        ReaderPage("model", "models/<slug:slug>/", answers.model_page, cached=True),
+        ReaderPage(
+            "hardware", "hardware/<slug:slug>/", answers.hardware_page, cached=True
+        ),
+        ReaderPage("run", "runs/<int:run_id>/", runs.run_page, cached=True),
+        ReaderPage(
+            "history", "runs/<int:run_id>/history/", answers.history_page, cached=True
+        ),
+        ReaderPage("play", "play/", play.play, cached=True),
     ),
-    ReaderPage(
-        "matrix",
-        "matrix/",
-        matrix.matrix_page,
-        tab="Matrix",
-        cached=True,
-        shows_queue=True,
+    "Choose": (
+        question("choose", choose.choose, "Short list"),
+        ReaderPage(
+            "estimate",
+            "estimate/",
+            estimates.estimate_page,
+            "Estimate",
+            cached=True,
+            has_a_past=False,
+        ),
+        ReaderPage(
+            "estimate-record",
+            "estimate/record/",
+            estimates.record_page,
+            cached=True,
+            has_a_past=False,
+        ),
+        ReaderPage("reports", "reports/", reports.reports, "Readers' reports"),
     ),
-    question("efficiency", efficiency.efficiency, tab="Efficiency"),
-    question("depth", depth.depth, tab="Depth"),
-    question("serving", serving.serving, tab="Serving"),
-    question("memory", memory.memory, tab="Memory"),
-    question("quality", quality.quality, tab="Quality"),
-    question("experiments", experiments.experiments, tab="Experiments"),
-    question("compare", compare.comparison, tab="Compare"),
-    ReaderPage("reports", "reports/", reports.reports, tab="Reports"),
-    question("choose", choose.choose, menu="Choose"),
-    ReaderPage(
-        "estimate",
-        "estimate/",
-        estimates.estimate_page,
-        menu="Estimate",
-        cached=True,
-        has_a_past=False,
+    "Trade-offs": (
+        question("depth", depth.depth, "Depth"),
+        question("memory", memory.memory, "Memory"),
+        question("serving", serving.serving, "Serving"),
+        question("efficiency", efficiency.efficiency, "Efficiency"),
+        question("quality", quality.quality, "Quality"),
+        question("experiments", experiments.experiments, "Settings"),
     ),
-    ReaderPage(
-        "estimate-record",
-        "estimate/record/",
-        estimates.record_page,
-        cached=True,
-        has_a_past=False,
+    "Requests": (
+        ReaderPage("queue", "requests/", None, "Queue", has_a_past=False),
+        ReaderPage("new-request", "requests/new/", None, "Ask", has_a_past=False),
+        ReaderPage("status", "status/", None, "Hosts and jobs", has_a_past=False),
     ),
-    ReaderPage("queue", "requests/", view=None, menu="Requests", has_a_past=False),
-    ReaderPage("notes", "notes/", notes.notes, menu="Notes"),
-    ReaderPage("audit", "audit/", audit.audit_log, menu="Audit log"),
-    ReaderPage("method", "method/", method.method, menu="Method"),
-    ReaderPage("model", "models/<slug:slug>/", answers.model_page, cached=True),
-    ReaderPage("hardware", "hardware/<slug:slug>/", answers.hardware_page, cached=True),
-    ReaderPage("run", "runs/<int:run_id>/", runs.run_page, cached=True),
-)
+    "The lab": (
+        ReaderPage("notes", "notes/", notes.notes, "Notes"),
+        ReaderPage("method", "method/", method.method, "Method"),
+        ReaderPage("audit", "audit/", audit.audit_log, "Audit log"),
+    ),
+}
+READER_PAGES = [page for pages in SECTIONS.values() for page in pages]
 TABS = [page for page in READER_PAGES if page.tab]
-MENU = [page for page in READER_PAGES if page.menu]
 ROUTES_WITH_A_PAST = {
     *(page.name for page in READER_PAGES if page.has_a_past),
     "note",

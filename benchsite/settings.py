@@ -27,6 +27,11 @@ HOME = Path(_home).expanduser().absolute()
 HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 LAB_NAME = env.str("BENCHSITE_LAB_NAME", "") or "This lab"
 LAB_CONTACT = env.str("BENCHSITE_LAB_CONTACT", "")
+LAB_HEADLINE = env.str("BENCHSITE_LAB_HEADLINE", "") or "How fast language models run"
+LAB_INTRODUCTION = env.str("BENCHSITE_LAB_INTRODUCTION", "") or (
+    "Measured speeds of language models on real machines. Every number links to its "
+    "raw data, and corrections are published."
+)
 SITE_URL = env.str("BENCHSITE_URL", "").rstrip("/") or "http://127.0.0.1:8000"
 PROXY_COUNT = env.int("BENCHSITE_PROXY_COUNT", 0)
 SUBMISSIONS_PER_HOUR = env.int("BENCHSITE_SUBMISSIONS_PER_HOUR", 60)
@@ -129,11 +134,13 @@ INSTALLED_APPS = [
     "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
+    "django.contrib.sitemaps",
     "django.contrib.staticfiles",
     "requests_queue",
     "results",
     "axes",
     "django_filters",
+    "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",

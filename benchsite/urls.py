@@ -2,11 +2,13 @@
 
 from django.contrib import admin
 from django.contrib.auth import views as auth
+from django.contrib.sitemaps import views as sitemaps
 from django.urls import include, path
 from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
 from benchsite import reader_pages
+from benchsite.sitemaps import SITEMAPS
 from benchsite.views import desk, errors, reproduce
 
 api_docs = TemplateView.as_view(template_name="benchsite/api_docs.html")
@@ -17,6 +19,8 @@ change_password = auth.PasswordChangeView.as_view(
     success_url="/desk/",
     extra_context={"title": "Change your password", "action": "Change it"},
 )
+SITEMAP = {"sitemaps": SITEMAPS}
+SITEMAP_INDEX = {**SITEMAP, "sitemap_url_name": "sitemap-section"}
 
 urlpatterns = [
     *reader_pages.url_patterns(),
@@ -32,6 +36,8 @@ urlpatterns = [
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("password/", change_password, name="password"),
     path("robots.txt", robots, name="robots"),
+    path("sitemap.xml", sitemaps.index, SITEMAP_INDEX, name="sitemap"),
+    path("sitemap-<section>.xml", sitemaps.sitemap, SITEMAP, name="sitemap-section"),
     path("admin/", admin.site.urls),
 ]
 

@@ -5,13 +5,23 @@ The pages that readers browse are declared in benchsite.reader_pages.
 
 from django.urls import path
 
-from results.views import audit, corrections, imports, notes, reports, review, scores
+from results.views import (
+    audit,
+    badges,
+    corrections,
+    imports,
+    notes,
+    reports,
+    review,
+    scores,
+)
 
 urlpatterns = [
     path("runs/<int:run_id>/score/", scores.score_run, name="score-run"),
     path("runs/<int:run_id>/decide/", review.decide_run, name="decide-run"),
     path("corrections/<slug:action>/", corrections.correct, name="correct"),
     path("figures/<int:figure_id>/dispute/", review.dispute, name="dispute"),
+    path("figures/<int:figure_id>/badge.svg", badges.badge, name="badge"),
     path("disputes/<int:dispute_id>/answer/", review.answer, name="answer-dispute"),
     path(
         "reports/<int:report_id>/moderate/",

@@ -1,14 +1,15 @@
 """The front page: the newest figures, the head of the queue, and the results table."""
 
-from datetime import datetime
 from typing import NamedTuple
 
+from django.conf import settings
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
 from benchsite.revision import cache_key
 from requests_queue.models import Request
+from results.pages.sharing import dataset, summary
 from results.queries.latest import latest_lab_figures
 from results.queries.past import audit_number_at
 from results.views.table import table_context, table_csv
@@ -25,14 +26,22 @@ def results(request: HttpRequest) -> HttpResponseBase:
     if request.GET.get("format") == "csv":
         return table_csv(request)
     context = table_context(request)
-    as_of = context["as_of"]
-    if isinstance(as_of, datetime):
-        # The queue has no history, so a view of the past leaves it out.
-        context["latest"] = latest_lab_figures(audit_number=audit_number_at(as_of))
-    else:
-        # This is the same under every filter and for every reader.
-        key = cache_key(request, "above the table")
-        context |= cache.get_or_set(key, _above_the_table) or {}
+    as_of, says = context["as_of"], context["says"]
+    is_filtered = bool(context["chips"])
+    context["headline"] = (
+        str(says[0]) if says and is_filtered else settings.LAB_HEADLINE
+    )
+    context["description"] = summary(
+        says + context["caveats"], settings.LAB_INTRODUCTION
+    )
+    if not is_filtered:  # a reader who filters wants the rows, and not the news
+        name = f"{settings.LAB_NAME}: {settings.LAB_HEADLINE}"
+        context["dataset"] = dataset(request, name, settings.LAB_INTRODUCTION)
+        if as_of:  # the queue has no history, so a view of the past leaves it out
+            context["latest"] = latest_lab_figures(audit_number=audit_number_at(as_of))
+        else:
+            key = cache_key(request, "above the table")
+            context |= cache.get_or_set(key, _above_the_table) or {}
     return render(request, "benchsite/results.html", context)
 
 

@@ -4,7 +4,7 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.paginator import Page
 from django.db.models import Count, Prefetch
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -26,11 +26,15 @@ from results.access import limits
 from results.access.permissions import REVIEW
 from results.core.errors import TooManyError
 from results.models import FigureVersion, LanguageModel
-from results.pages.answers.entry import build_history
-from results.pages.answers.parts import Answer
+from results.pages.answers.builds import build_history
 from results.pages.answers.scope import Scope
 from results.queries.findings import attach_findings
-from results.views.common import page_of, page_within, refusals_as_messages
+from results.views.common import (
+    page_of,
+    page_within,
+    refusals_as_messages,
+    table_download,
+)
 
 WAVE_LIST_BYTES = 50_000  # of the page, for each of its four lists
 
@@ -148,11 +152,18 @@ def status(request: HttpRequest) -> HttpResponse:
     return render(request, "requests_queue/status.html", context)
 
 
-def wave_page(request: HttpRequest, wave_id: int) -> HttpResponse:
+def wave_page(request: HttpRequest, wave_id: int) -> HttpResponseBase:
     is_reviewer = request.user.has_perm(REVIEW)
     waves = Wave.everything.all() if is_reviewer else Wave.objects.public()
     wave = get_object_or_404(waves, pk=wave_id)
     summary = summarise(wave)
+    scope = Scope(request)
+    setups = {figure.setup for figure in summary.figures}
+    shifts = build_history(
+        scope, FigureVersion.objects.public().filter(setup__in=setups)
+    )
+    if scope.tables.is_csv:
+        return table_download(scope.tables, [shifts])
     asked = request.GET.get
     records = _page_of_figures(summary.records, asked("records"))
     refusals = _page_of_figures(summary.refusals, asked("refusals"))
@@ -167,7 +178,7 @@ def wave_page(request: HttpRequest, wave_id: int) -> HttpResponse:
         "refusals": refusals,
         "rows": rows,
         "failures": failures,
-        "answer": _shifts_across_builds(request, summary.figures),
+        "tables": scope.tables.tables([shifts]),
     }
     return render(request, "requests_queue/wave.html", context)
 
@@ -182,12 +193,3 @@ def _page_of_figures(
 
 def _failure_text(job: Job) -> str:
     return job.last_attempt.cause if job.last_attempt else ""
-
-
-def _shifts_across_builds(request: HttpRequest, figures: list[FigureVersion]) -> Answer:
-    """Return a table of how these figures' setups moved between engine builds."""
-    setups = {figure.setup for figure in figures}
-    history = build_history(
-        Scope(request), FigureVersion.objects.public().filter(setup__in=setups)
-    )
-    return Answer(title="", lead="", when_empty="", tables=[history])

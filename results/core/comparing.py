@@ -61,7 +61,14 @@ def compare(
     if differences or a.value is None or b.value is None:
         return Verdict(subject, differences, unstated, ratio=None, tie=False)
     ratio = a.value / b.value if b.value else None
-    return Verdict(subject, {}, unstated, ratio, _within_noise(a, b))
+    return Verdict(subject, {}, unstated, ratio, within_noise(a, b))
+
+
+def likeness(figure: ComparableFigure, subject: str) -> tuple[str, ...]:
+    """Return a key that figures share if `compare` finds only the subject different."""
+    may_differ = SUBJECTS.get(subject, {subject})
+    aspects = _aspects(figure)
+    return tuple(aspects[name].casefold() for name in aspects if name not in may_differ)
 
 
 def differing(
@@ -174,7 +181,7 @@ def _kind_of_value(figure: ComparableFigure) -> str:
     return EXACT
 
 
-def _within_noise(a: ComparableFigure, b: ComparableFigure) -> bool:
+def within_noise(a: ComparableFigure, b: ComparableFigure) -> bool:
     """Judge by the standard deviations, else by the ranges, else by a fixed share."""
     low, high = sorted([a.value or 0, b.value or 0])
     gap = high - low

@@ -72,6 +72,16 @@ def duration(seconds: float) -> str:
     return f"{minutes // 60}h {minutes % 60}m"
 
 
+def speed(tps: float) -> str:
+    """Write a computed speed with the digits that a measured one would show."""
+    return number(f"{tps:.6f}", "decode_tps")
+
+
+def plain(value: float | None) -> str:
+    """Return a number with no trailing zeros, or a dash where it is unknown."""
+    return "–" if value is None else f"{round(value, 3):,.10g}"
+
+
 def counted(count: int, noun: str) -> str:
     ending = "" if count == 1 else "s"
     return f"{count:,} {noun}{ending}"

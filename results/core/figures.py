@@ -11,6 +11,8 @@ def figure_url(run_id: int, figure_id: int) -> str:
 
 
 class ReadableFinding(Protocol):
+    check_name: str
+    level: str
     message: str
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from results.core.naming.resolving import Entry, MachineNames, ModelNames
+from results.core.naming.resolving import MachineNames, ModelNames
 from results.core.naming.specifications import Specification, specification
 from results.core.records import name_key
 from results.core.vocabulary.quants import nominal_bits, usual_bits
@@ -16,9 +16,9 @@ from results.models import (
     Hardware,
     HardwareAlias,
     LanguageModel,
-    ModelAlias,
     Weights,
 )
+from results.queries.catalog_index import catalog_index
 from results.queries.selection import PREFERRED_FIRST, RANKABLE, STANDING
 
 ACTIVE_IN_NAME = re.compile(r"\bA(\d+(?:\.\d+)?)B\b", re.IGNORECASE)  # as in 30B-A3B
@@ -112,22 +112,11 @@ class Facts:
 
     @cached_property
     def model_names(self) -> ModelNames:
-        names = ModelNames()
-        for name, pk in ModelAlias.objects.values_list("name", "entry").order_by("pk"):
-            if pk in self.models:
-                names.add(name, Entry(pk, self.models[pk].name))
-        for pk, model in self.models.items():
-            if model.repository:
-                names.add(model.repository, Entry(pk, model.name))
-        return names
+        return catalog_index().model_names
 
     @cached_property
     def machine_names(self) -> MachineNames:
-        names = MachineNames()
-        for pk, hardware in self.hardware.items():
-            for name in self._hardware_aliases[pk]:
-                names.add(name, Entry(pk, hardware.name, hardware.memory_gb))
-        return names
+        return catalog_index().machine_names
 
     def model(self, pk: int) -> KnownModel:
         entry = self.models[pk]

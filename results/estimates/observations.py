@@ -100,12 +100,16 @@ def at_workload(
             depth=max(depth, prompt_tokens),
             output_tokens=output_tokens or case.output_tokens,
         )
+    cached, tokens = prompt_span(depth, prompt_tokens)
+    return case._replace(depth=cached, prompt_tokens=tokens)
+
+
+def prompt_span(depth: int | None, prompt_tokens: int | None) -> tuple[int, int]:
+    """Return the tokens that stood before a timed prompt, and the prompt's own."""
     # A prompt as long as the depth is the one that filled it.
     if depth and (not prompt_tokens or 0.9 * depth <= prompt_tokens <= 1.1 * depth):
-        return case._replace(prompt_tokens=prompt_tokens or depth)
-    return case._replace(
-        depth=depth, prompt_tokens=prompt_tokens or USUAL_PROMPT_TOKENS
-    )
+        return 0, prompt_tokens or depth
+    return depth or 0, prompt_tokens or USUAL_PROMPT_TOKENS
 
 
 def measurement(

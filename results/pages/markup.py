@@ -93,12 +93,12 @@ def _figure_link(version: ReadableFigure) -> str:
 
 
 def tick(version: ReadableFigure | None) -> str:
-    """Return a box that sends the figure to /compare/, if it has a value."""
+    """Return a box that offers the figure to compare or play, if it has a value."""
     if not (version and version.printed):
         return ""
     return (
-        '<input class="tick" type="checkbox" name="figure" '
-        f'value="{version.figure_id:d}" aria-label="Compare {escape(version.printed)}">'
+        '<input class="tick" type="checkbox" name="figure" form="ticks" '
+        f'value="{version.figure_id:d}" aria-label="Tick {escape(version.printed)}">'
     )
 
 

@@ -5,22 +5,32 @@ from collections.abc import Iterator
 from results.core import display
 from results.core.batches import batched
 from results.core.vocabulary.metrics import METRICS, TABLE_SPEEDS
+from results.pages.results_table import (
+    OPTIONAL_COLUMNS,
+    in_place_of_speeds,
+    optional_cell,
+)
+from results.pages.tables import Cell
 from results.queries.table import TableFilter
 from results.queries.table_rows import CellFigure, ResultRow, fetch_rows
 
 
-def csv_header() -> list[str]:
+def csv_header(optional: list[str]) -> list[str]:
     header = ["Model", "Hardware", "GPUs", "Engine", "Quant", "Config"]
     for name in TABLE_SPEEDS.values():
         label = METRICS[name].label
         header += [f"{label} (tok/s)", f"{label} qualifier", f"{label} run_id"]
-    return [*header, "Words (per s)", "Flags", "Source", "Protocol", "Date"]
+    header += ["Words (per s)", "Flags", "Source", "Protocol", "Date"]
+    header += ["Instead of a speed", "Instead of a speed detail"]
+    return header + [OPTIONAL_COLUMNS[name].csv_heading for name in optional]
 
 
-def csv_rows(filters: TableFilter) -> Iterator[list[object]]:
+def csv_rows(filters: TableFilter, optional: list[str]) -> Iterator[list[object]]:
     for ids in batched(list(filters.row_ids())):
-        for row in fetch_rows(ids, filters.names):
-            yield _values(row)
+        for row in fetch_rows(ids, filters, with_kv="kv" in optional):
+            instead = Cell() if row.figures else in_place_of_speeds(row)
+            extras = [optional_cell(row, name).data for name in optional]
+            yield [*_values(row), instead.data, instead.below, *extras]
 
 
 def _values(row: ResultRow) -> list[object]:

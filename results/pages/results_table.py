@@ -1,4 +1,4 @@
-"""The front page's table: its columns, its cells, its headings and its menus."""
+"""The front page's table: its columns, its cells and its menus."""
 
 from html import escape
 from urllib.parse import quote_plus
@@ -6,52 +6,82 @@ from urllib.parse import quote_plus
 from django.http import HttpRequest
 from django.utils.safestring import SafeString
 
-from results.core.vocabulary.metrics import TABLE_SPEEDS
-from results.pages import markup
+from results.core import display
+from results.core.vocabulary.metrics import METRICS, TABLE_SPEEDS
+from results.pages.answers.parts import counted, parameters
 from results.pages.query_string import open_query, without_value
 from results.pages.tables import Cell, Column, Link, Table
 from results.queries.facets import Facets, Option
 from results.queries.table_rows import ResultRow
 
-# Each column, by the name of the ordering that its heading asks for.
-SORTED_COLUMNS = {
-    "model": Column("Model", style="subject"),
-    "hardware": Column("Hardware", style="wide hide-on-phone"),
-    "engine": Column("Engine", style="hide-on-phone"),
-    "quant": Column("Quant", style="tight hide-on-phone"),
-    "value": Column("Decode", "tok/s", style="number", with_flags=False),
-    "live": Column("Live", "tok/s", style="number", with_flags=False),
-    "prefill": Column("Prefill", "tok/s", style="number", with_flags=False),
-    "words": Column("Words", "per s", style="number", quiet=True),
-    "flags": Column("Flags", style="tight hide-on-phone", bare=True),
-    "source": Column("Source", style=""),
-    "protocol": Column("Protocol", style=""),
-    "date": Column("Date", style="tight"),
+LESSER = "hide-on-phone"
+NAMES = [
+    Column("Model", style="subject"),
+    Column("Hardware", style=f"wide {LESSER}"),
+    Column("Engine", style=LESSER),
+    Column("Quant", style=f"tight {LESSER}"),
+]
+OPTIONAL_COLUMNS = {
+    "params": Column(
+        "Parameters", "billions", style=f"number {LESSER}", name="params", quiet=True
+    ),
+    "origin": Column("Origin", style=LESSER),
+    "kv": Column(
+        "KV size", "KiB a token", style=f"number {LESSER}", name="kv", quiet=True
+    ),
 }
-TICK_COLUMN = Column("Compare", style="", bare=True)
+FIGURES = [
+    Column("Decode", "tok/s", style="number", with_flags=False, name="value"),
+    Column("Live", "tok/s", style="number", with_flags=False),
+    Column("Prefill", "tok/s", style="number", with_flags=False),
+    Column("Words", "per s", style=f"number {LESSER}", quiet=True),
+    Column("Flags", style=f"tight {LESSER}", bare=True),
+    Column("Source", style=LESSER),
+    Column("Protocol", style=LESSER),
+    Column("Date", style=f"tight {LESSER}"),
+    Column("Tick", style="", bare=True, actions=True),
+]
 
 
-def results_table(rows: list[ResultRow]) -> Table:
-    columns = [*SORTED_COLUMNS.values(), TICK_COLUMN]
-    return Table("results", "Results", columns, [_cells(row) for row in rows])
+def results_table(rows: list[ResultRow], optional: list[str], order: str) -> Table:
+    columns = [*NAMES, *(OPTIONAL_COLUMNS[name] for name in optional), *FIGURES]
+    cells = [_cells(row, optional) for row in rows]
+    return Table(
+        "results", "Results", columns, cells, order=order, on_phone="fewer-columns"
+    )
 
 
-def _cells(row: ResultRow) -> list[Cell]:
+def _cells(row: ResultRow, optional: list[str]) -> list[Cell]:
     # These addresses are written out, since `reverse` would double the rows' time.
     runs = [Link(name, f"/runs/{run_id}/") for name, run_id in row.newest_runs.items()]
+    extras = [optional_cell(row, name) for name in optional]
+    on_phone = _hidden_columns(row, optional, extras)
     return [
-        Cell(row.model, f"/models/{row.model_slug}/", on_phone=_hidden_columns(row)),
+        Cell(row.model, f"/models/{row.model_slug}/", on_phone=on_phone),
         _hardware(row),
         Cell(row.engine or "–", below=row.config),
         Cell(row.quant or "–"),
-        *_speeds(row),
+        *extras,
+        *(_speeds(row) if row.figures else [in_place_of_speeds(row)]),
         _words_per_second(row),
         Cell(marks=row.flags),
         Cell(row.source),
         Cell(links=runs),
-        Cell(row.date or "–"),
-        _tick(row),
+        Cell(row.date or "–", f"{runs[0].url}history/"),
+        Cell(figure=next(iter(row.figures.values()), row.instead), tick=True),
     ]
+
+
+def optional_cell(row: ResultRow, name: str) -> Cell:
+    if name == "params":
+        return parameters(row.model_entry)
+    if name == "origin":
+        return Cell(row.model_entry.origin)
+    if row.kv_size:
+        return Cell(figure=row.kv_size)
+    cell = counted(row.model_entry.kv_kib_per_token)
+    cell.below = "by its header" if cell.text else ""
+    return cell
 
 
 def _speeds(row: ResultRow) -> list[Cell]:
@@ -64,22 +94,35 @@ def _speeds(row: ResultRow) -> list[Cell]:
     ]
 
 
-def _hidden_columns(row: ResultRow) -> Cell:
+def in_place_of_speeds(row: ResultRow) -> Cell:
+    """Say what was measured of a setup that has none of the table's speeds."""
+    figure = row.instead
+    if figure is None:
+        return Cell("no speed", gap=True, span=len(TABLE_SPEEDS))
+    words = [display.workload(figure)]
+    if metric := METRICS.get(figure.metric):
+        words.insert(0, f"{metric.unit} {metric.label_in_a_sentence}")
+    below = ", ".join(filter(None, words))
+    return Cell(figure=figure, marks=figure.flags, below=below, span=len(TABLE_SPEEDS))
+
+
+def _hidden_columns(row: ResultRow, optional: list[str], extras: list[Cell]) -> Cell:
     """Return one line that stands in for the columns that a phone leaves out."""
-    text = f"{_cards(row)}{row.hardware} · {row.engine} {row.quant} {row.config}"
-    return Cell(text, marks=row.flags)
+    facts = [
+        row.cards + row.hardware,
+        f"{row.engine} {row.quant} {row.config}",
+        row.source,
+    ]
+    for name, cell in zip(optional, extras, strict=True):
+        if cell.words:
+            facts.append(f"{cell.words} {OPTIONAL_COLUMNS[name].unit or ''}")
+    return Cell(" · ".join(filter(str.strip, facts)), marks=row.flags)
 
 
 def _hardware(row: ResultRow) -> Cell:
     if not row.hardware:
-        return Cell(f"{_cards(row)}–")
-    return Cell(_cards(row) + row.hardware, f"/hardware/{row.hardware_slug}/")
-
-
-def _cards(row: ResultRow) -> str:
-    if row.gpu_count and row.gpu_count > 1:
-        return f"{row.gpu_count} × "
-    return ""
+        return Cell(f"{row.cards}–")
+    return Cell(row.cards + row.hardware, f"/hardware/{row.hardware_slug}/")
 
 
 def _words_per_second(row: ResultRow) -> Cell:
@@ -89,38 +132,12 @@ def _words_per_second(row: ResultRow) -> Cell:
     return Cell(f"{words:,.0f}", row.figures["decode"].get_absolute_url())
 
 
-def _tick(row: ResultRow) -> Cell:
-    """Return a box that ticks the row's first figure."""
-    figures = list(row.figures.values())
-    return Cell(figure=figures[0], tick=True) if figures else Cell()
-
-
-def headings(request: HttpRequest, order: str) -> SafeString:
-    """Return the headings as links that sort, given the term that sorts the page."""
-    query = open_query(request, "page", "ordering")
-    html = []
-    for name, column in SORTED_COLUMNS.items():
-        if order == name:
-            state = ' aria-sort="ascending"'
-            next_order = f"-{name}"
-        elif order == f"-{name}":
-            state = ' aria-sort="descending"'
-            next_order = name
-        else:
-            state = ""
-            # A reader wants the fastest and the newest first.
-            next_order = f"-{name}" if column.unit or name == "date" else name
-        link = markup.link(column.label, f"{query}ordering={next_order}")
-        unit = markup.small(column.unit or "")
-        html.append(f'<th scope="col" class="{column.style}"{state}>{link}{unit}</th>')
-    return SafeString("".join(html))
-
-
-def facet_menus(request: HttpRequest, facets: Facets) -> dict[str, SafeString]:
-    """Return the items of each facet's menu, which switch its values on and off."""
+def menus(request: HttpRequest, facets: Facets) -> dict[str, SafeString]:
+    """Return the items of each menu, which switch its values on and off."""
+    columns = [Option(name, one.label, None) for name, one in OPTIONAL_COLUMNS.items()]
     query = open_query(request, "page")
-    menus = {}
-    for name, options in facets.options.items():
+    by_name = {}
+    for name, options in (facets.options | {"columns": columns}).items():
         chosen = request.GET.getlist(name)
         items = []
         for option in options:
@@ -130,11 +147,13 @@ def facet_menus(request: HttpRequest, facets: Facets) -> dict[str, SafeString]:
             else:
                 url = f"{query}{name}={quote_plus(option.value)}"
                 items.append(_menu_item(option, url, is_chosen=False))
-        menus[name] = SafeString("".join(items))
-    return menus
+        if items:
+            by_name[name] = SafeString("".join(items))
+    return by_name
 
 
 def _menu_item(option: Option, url: str, *, is_chosen: bool) -> str:
     state = " aria-current=true" if is_chosen else ""
-    words = f"{escape(option.label)} <small>{option.count}</small>"
+    count = f" <small>{option.count}</small>" if option.count else ""
+    words = escape(option.label) + count
     return f'<li><a href="{escape(url)}" rel="nofollow"{state}>{words}</a></li>'

@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from django.utils.text import slugify
 
 from results.core import display
 from results.core.figures import ReadableFigure
 
 LONGEST_LABEL = 40  # longer text gets a wide column
+SEEN_AT_A_GLANCE = 5  # rows
+NARROW_COLUMNS = 5  # a table with no more than these does not fill the page's width
+
+# On a phone, rows become cards, or lose their lesser columns, or scroll sideways.
+PhoneLayout = Literal["cards", "fewer-columns", "scrolls"]
 
 
 class Link(NamedTuple):
@@ -22,26 +30,44 @@ class Cell:
     text: str = ""
     url: str = ""
     figure: ReadableFigure | None = None
-    number: float | None = None  # what the CSV gives in place of the text
+    number: float | None = None  # what sorts it, and what the CSV gives for the text
     marks: str = ""
     below: str = ""
     below_url: str = ""
     best: bool = False
     gap: bool = False  # the text says why there is no figure
-    tick: bool = False  # the figure can be ticked for /compare/
+    tick: bool = False  # the figure can be ticked, to compare or play it
     links: Sequence[Link] = ()  # several links, in place of the text
     on_phone: "Cell | None" = None  # a line below, which only a phone shows
+    span: int = 1  # the columns that it covers; its row has no cells for the others
+    anchor: str = ""  # in a row's first cell: the id by which links reach the row
+
+    @property
+    def words(self) -> str:
+        """What a reader sees in it, less its marks and the line below."""
+        if self.figure and not self.text:
+            if self.figure.withdrawn:
+                return "withdrawn"
+            return display.value_text(self.figure)
+        return self.text or ", ".join(link.text for link in self.links)
+
+    @property
+    def amount(self) -> float | None:
+        """The number by which it sorts. A range counts as its low end."""
+        if self.figure is None:
+            return self.number
+        if self.figure.withdrawn:
+            return None
+        return self.figure.value if self.figure.printed else self.figure.min
 
     @property
     def data(self) -> str | float:
         """The cell's value in a CSV."""
-        if self.figure and not self.text:
-            if self.figure.withdrawn:
-                return "withdrawn"
-            return self.figure.printed or display.value_text(self.figure)
+        if self.figure and not (self.text or self.figure.withdrawn):
+            return self.figure.printed or self.words
         if self.number is not None:
             return round(self.number, 6)
-        return self.text
+        return self.words
 
     @property
     def qualifier(self) -> str:
@@ -67,6 +93,24 @@ class Column:
     quiet: bool = False  # its numbers look like plain text
     with_flags: bool = True  # False where the flags have a column of their own
     bare: bool = False  # it shows only its cells' marks and tick boxes
+    name: str = ""  # in `ordering`, where that is not made from the label
+    lowest_first: bool = False  # on the first click, though it holds numbers
+    actions: bool = False  # it holds controls: it neither sorts nor downloads
+
+    @cached_property
+    def key(self) -> str:
+        """Its name in `ordering`."""
+        return self.name or slugify(self.label, allow_unicode=True).replace("-", "_")
+
+    @property
+    def csv_heading(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
+    def first_order(self) -> str:
+        """A reader wants the fastest and the newest first."""
+        descends = self.unit is not None or self.key == "date"
+        return f"-{self.key}" if descends and not self.lowest_first else self.key
 
 
 class StyledColumn(NamedTuple):
@@ -92,18 +136,27 @@ class Table:
     title: str
     columns: list[Column]
     rows: list[list[Cell]]
-    note: str = ""
+    note: str = ""  # what it means, in plain words
     paging: Paging = field(default_factory=Paging)
+    order: str = ""  # the `ordering` term that its rows follow
+    find: str = ""  # the text that its rows were filtered by
+    is_folded: bool = False  # only its title is shown, as a link that opens it
+    on_phone: PhoneLayout = "cards"
 
     @property
     def has_ticks(self) -> bool:
-        for row in self.rows:
-            for cell in row:
-                if cell.tick:
-                    return True
-        return False
+        return any(cell.tick for row in self.rows for cell in row)
 
     @property
+    def is_worth_a_search(self) -> bool:
+        is_paged = self.paging != Paging()
+        return bool(self.find) or is_paged or len(self.rows) > SEEN_AT_A_GLANCE
+
+    @property
+    def is_narrow(self) -> bool:
+        return len(self.columns) <= NARROW_COLUMNS
+
+    @cached_property
     def styled_columns(self) -> list[StyledColumn]:
         return [
             StyledColumn(column, self._style(index))
@@ -116,6 +169,8 @@ class Table:
             return column.style
         cells = self._cells(index)
         classes = []
+        if index == 0:
+            classes.append("subject")
         if column.unit is not None:
             classes.append("number")
         if column.hide_on_phone:
@@ -131,6 +186,8 @@ class Table:
         header = []
         columns = []
         for index, column in enumerate(self.columns):
+            if column.actions:
+                continue
             for heading, values in _csv_columns(column, self._cells(index)).items():
                 header.append(heading)
                 columns.append(values)
@@ -142,8 +199,8 @@ class Table:
 
 def _csv_columns(column: Column, cells: list[Cell]) -> dict[str, Sequence[object]]:
     """Return a column's values by heading, then the extras that any cell of it has."""
-    heading = f"{column.label} ({column.unit})" if column.unit else column.label
-    columns: dict[str, Sequence[object]] = {heading: [cell.data for cell in cells]}
+    data = [cell.data for cell in cells]
+    columns: dict[str, Sequence[object]] = {column.csv_heading: data}
     extras: dict[str, Sequence[object]] = {
         "qualifier": [cell.qualifier for cell in cells],
         "detail": [cell.below for cell in cells],

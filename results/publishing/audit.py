@@ -9,9 +9,8 @@ from django.utils import timezone
 
 from results.core import chain
 from results.core.records import canonical_json
-from results.models import AuditEntry, AuditSubject, Hardware, LanguageModel, Run
+from results.models import AuditEntry, AuditSubject, Hardware, LanguageModel, Run, bulk
 from results.models.embargo import hiding_embargoed
-from results.publishing import bulk
 from results.publishing.shapes import EntryRecord
 
 WRITE_LOCK = 0x62656E6368  # any number, as long as every writer uses it

@@ -23,8 +23,9 @@ from results.models import (
     LanguageModel,
     Run,
     SecondReading,
+    bulk,
 )
-from results.publishing import bulk, setups, versions
+from results.publishing import setups, versions
 from results.publishing.audit import Log, Subject
 from results.publishing.catalog import catalog_state, derive_classes
 from results.publishing.gate import recheck

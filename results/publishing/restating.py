@@ -7,8 +7,8 @@ runs could then not be verified, and would drop out of the archive.
 from operator import attrgetter
 
 from results.core.batches import batched, grouped
-from results.models import AuditEntry, AuditSubject, FigureVersion, Run
-from results.publishing import bulk, versions
+from results.models import AuditEntry, AuditSubject, FigureVersion, Run, bulk
+from results.publishing import versions
 from results.publishing.audit import Log
 
 

@@ -20,8 +20,9 @@ from results.models import (
     Run,
     Source,
     Weights,
+    bulk,
 )
-from results.publishing import bulk, setups, versions
+from results.publishing import setups, versions
 from results.publishing.audit import Log
 from results.publishing.catalog import Catalog
 from results.publishing.filling import fill_blanks

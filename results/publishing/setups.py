@@ -10,8 +10,7 @@ from results.core.comparing import pick
 from results.core.figures import StoredCell
 from results.core.preference import SPILL
 from results.core.vocabulary.metrics import TABLE_SPEEDS
-from results.models import FigureVersion, LanguageModel, SetupRow
-from results.publishing import bulk
+from results.models import FigureVersion, LanguageModel, SetupRow, bulk
 from results.queries.selection import FROM_READERS
 
 CELL_FIELDS = [field.name for field in dataclasses.fields(StoredCell)]

@@ -12,8 +12,7 @@ from results.core.batches import batched
 from results.core.preference import is_rankable, preference
 from results.core.records import FigureData, RunData, canonical_json, sha256
 from results.core.vocabulary.protocols import PROTOCOLS
-from results.models import FigureVersion, Run, Source, Weights
-from results.publishing import bulk
+from results.models import FigureVersion, Run, Source, Weights, bulk
 from results.publishing.shapes import State, without_blanks
 
 # The facts that a record, a run and a figure's version all have, in the same form.

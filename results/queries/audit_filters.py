@@ -1,9 +1,13 @@
 """The filters of the audit log, for its page and the API."""
 
+import json
+
 import django_filters
 from django.db.models import Q
 
 from results.models import AuditEntry, AuditSubject, Hardware, LanguageModel
+from results.queries.catalog_index import catalog_index
+from results.queries.entries import MAX_SEARCH_WORDS, machines_matching, models_matching
 from results.queries.filter_types import AnyOf, OneOf
 from results.queries.filters import COUNT, Time
 
@@ -12,10 +16,38 @@ def _about(**subject: object) -> Q:
     return Q(pk__in=AuditSubject.objects.filter(**subject).values("entry"))
 
 
+def _about_a_model(name: str) -> Q:
+    """A whole name means its own model, and part of one means all that have it."""
+    named = list(LanguageModel.everything.named(name))
+    return _about(model__in=named or models_matching(name, catalog_index()))
+
+
+def _about_a_machine(name: str) -> Q:
+    named = list(Hardware.objects.named(name))
+    return _about(hardware__in=named or machines_matching(name, catalog_index()))
+
+
+def _has_words(words: str) -> Q:
+    """Match where each word is in the entry, or in a name of what it is about."""
+    catalog = catalog_index()
+    condition = Q()
+    for word in words.split()[:MAX_SEARCH_WORDS]:
+        # A body is JSON, which escapes all but ASCII. A page adds commas to numbers.
+        spellings = {json.dumps(word)[1:-1], word.replace(",", "") or word}
+        condition &= (
+            Q(*[("body__icontains", text) for text in spellings], _connector=Q.OR)
+            | _about(model__in=models_matching(word, catalog))
+            | _about(hardware__in=machines_matching(word, catalog))
+        )
+    return condition
+
+
 class AuditFilter(django_filters.FilterSet):  # type: ignore[misc]
     kind = AnyOf("kind", OneOf(AuditEntry.Kind.values))
-    model = AnyOf(lambda name: _about(model__in=LanguageModel.everything.named(name)))
-    hardware = AnyOf(lambda name: _about(hardware__in=Hardware.objects.named(name)))
+    model = AnyOf(_about_a_model, label="A name, or part of one")
+    hardware = AnyOf(_about_a_machine, label="A name, or part of one")
     run_id = AnyOf(lambda run_id: _about(run=run_id), COUNT)
-    q = AnyOf("body__icontains", label="Words in the entry")
+    q = AnyOf(_has_words, label="Words in the entry, such as an old value")
+    first = AnyOf("number__gte", COUNT, label="The lowest entry number")
+    last = AnyOf("number__lte", COUNT, label="The highest entry number")
     as_of = Time(field_name="time", lookup_expr="lte")

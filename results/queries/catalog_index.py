@@ -1,11 +1,14 @@
 """The catalog's names in memory, so that a filter needs no query to resolve them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
+from django.db.models import Model
 from django.utils.text import slugify
 
+from results.core.batches import grouped
+from results.core.naming.resolving import Entry, MachineNames, ModelNames
 from results.core.records import name_key
 from results.models import (
     AuditEntry,
@@ -21,6 +24,8 @@ from results.models import (
 from results.models.catalog import CatalogEntry
 from results.models.runs import RunFacts, embargoed_models
 from results.queries.past import CatalogItem, corrected_since, rewind_runs
+
+Item = TypeVar("Item", bound=Model)
 
 
 class CatalogIndex:
@@ -57,6 +62,50 @@ class CatalogIndex:
     def hardware(self) -> dict[str, int]:
         """The id of each class of hardware, by the key of each of its names."""
         return _ids_by_key(HardwareAlias, self.past_hardware)
+
+    @cached_property
+    def model_by_id(self) -> dict[int, LanguageModel]:
+        return _ById(LanguageModel, self.past_models)
+
+    @cached_property
+    def machine_by_id(self) -> dict[int, Hardware]:
+        return _ById(Hardware, self.past_hardware)
+
+    @cached_property
+    def source_by_id(self) -> dict[int, Source]:
+        return _ById(Source, {})
+
+    @cached_property
+    def model_names(self) -> ModelNames:
+        """The models by their names, and by the repositories that lead to them."""
+        names = ModelNames()
+        for name, pk in ModelAlias.objects.values_list("name", "entry").order_by("pk"):
+            if pk not in self.embargoed:
+                names.add(name, Entry(pk, self.model_by_id[pk].name))
+        for pk, model in list(self.model_by_id.items()):
+            if model.repository and not (model.held or model.merged_into_id):
+                names.add(model.repository, Entry(pk, model.name))
+        return names
+
+    @cached_property
+    def machine_names(self) -> MachineNames:
+        """The machines by their names, and by those that drivers give them."""
+        names = MachineNames()
+        aliases = HardwareAlias.objects.values_list("name", "entry").order_by("pk")
+        for name, pk in aliases:
+            machine = self.machine_by_id[pk]
+            names.add(name, Entry(pk, machine.name, machine.memory_gb))
+        return names
+
+    @cached_property
+    def model_texts(self) -> dict[int, str]:
+        """All that a search finds each model by: its names and its repository."""
+        return _texts(self.models, lambda pk: self.model_by_id[pk].repository)
+
+    @cached_property
+    def machine_texts(self) -> dict[int, str]:
+        """All that a search finds each machine by: its names and its vendor."""
+        return _texts(self.hardware, lambda pk: self.machine_by_id[pk].vendor)
 
     @cached_property
     def embargoed(self) -> list[int]:
@@ -104,6 +153,14 @@ class CatalogIndex:
             row[column] = labels.get(row[column], "")
         return row
 
+    def item(self, table: type[CatalogItem], pk: int) -> CatalogItem:
+        by_id: dict[type, dict[int, Any]] = {
+            LanguageModel: self.model_by_id,
+            Hardware: self.machine_by_id,
+        }
+        found: CatalogItem = by_id[table][pk]
+        return found
+
     def as_it_stood(self, catalog_item: CatalogItem) -> CatalogItem:
         corrected: dict[int, CatalogItem] = self.past[type(catalog_item)]
         return corrected.get(catalog_item.pk, catalog_item)
@@ -123,6 +180,22 @@ class CatalogIndex:
             facts.model = self.as_it_stood(facts.model)
             if facts.hardware:
                 facts.hardware = self.as_it_stood(facts.hardware)
+
+
+class _ById(dict[int, Item]):
+    """A table's items as they stood. One that was added meanwhile is read then."""
+
+    def __init__(self, table: type[Item], past: Mapping[int, Item]) -> None:
+        self._table = table
+        super().__init__({**table._base_manager.in_bulk(), **past})
+
+    def __missing__(self, pk: int) -> Item:
+        return self._table._base_manager.get(pk=pk)
+
+
+def _texts(ids_by_key: dict[str, int], more: Callable[[int], str]) -> dict[int, str]:
+    keys = grouped(ids_by_key, ids_by_key.__getitem__)
+    return {pk: "|".join([*keys[pk], name_key(more(pk))]) for pk in keys}
 
 
 def _ids_by_key(

@@ -32,7 +32,7 @@ Counts = Counter[int | str | None]  # rows, by a column's stored value
 class Option:
     value: str
     label: str
-    count: int
+    count: int | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Facets:
     def count(self, facet: str, value: str) -> int:
         for option in self.options[facet]:
             if option.value == value:
-                return option.count
+                return option.count or 0
         return 0
 
 
@@ -89,5 +89,5 @@ def _options(facet: str, counts: Counts, names_by_id: dict[int, str]) -> list[Op
         name = names_by_id.get(stored) if isinstance(stored, int) else stored
         value = name or UNKNOWN
         options.append(Option(value, labels.get(value, value), count))
-    options.sort(key=lambda option: (-option.count, option.value))
+    options.sort(key=lambda option: (-(option.count or 0), option.value))
     return options[:MAX_OPTIONS]

@@ -9,10 +9,10 @@ from results.core.vocabulary import frozen
 from results.models import LanguageModel
 from results.models.lookups import has_word
 from results.queries.catalog_index import CatalogIndex
+from results.queries.entries import meant, search_parts, with_all
 
 UNKNOWN = "unknown"  # the value that asks for blanks
 NO_SUCH_ID = 0
-MAX_SEARCH_WORDS = 8
 
 
 def text(column: str) -> Callable[[str], Q]:
@@ -87,14 +87,21 @@ def model_fact(field: str) -> Callable[[str, CatalogIndex], Q]:
 
 
 def search(words: str, catalog: CatalogIndex) -> Q:
-    """Match where every word is part of a name, the engine, the quant or the config."""
-    first_words = words.split()[:MAX_SEARCH_WORDS]
-    return Q(*[_anywhere(name_key(word), catalog) for word in first_words])
+    """Match where every word is part of a name, vendor, engine, quant or config.
+
+    The words may also be a driver's name for a machine, or a model's repository.
+    """
+    condition = Q(*[_anywhere(part, catalog) for part in search_parts(words)])
+    if machines := meant(words, catalog.machine_names):
+        condition |= Q(hardware__in=machines)
+    if models := meant(words, catalog.model_names):
+        condition |= Q(model__in=models)
+    return condition
 
 
 def _anywhere(part: str, catalog: CatalogIndex) -> Q:
-    models = [pk for key, pk in catalog.models.items() if part in key]
-    machines = [pk for key, pk in catalog.hardware.items() if part in key]
+    models = with_all([part], catalog.model_texts)
+    machines = with_all([part], catalog.machine_texts)
     sources = [known.pk for known in catalog.sources if part in name_key(known.name)]
     condition = Q(model__in=models) | Q(hardware__in=machines) | Q(source__in=sources)
     for column, spellings in catalog.spellings.items():

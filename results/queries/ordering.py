@@ -54,6 +54,8 @@ ROW_ORDERINGS: Orderings = {
     "value": F("decode"),
     "words": F("decode"),
     "protocol": by_text("protocols"),
+    "params": F("model__params_b"),
+    "origin": by_text("origin"),
 }
 
 

@@ -1,15 +1,16 @@
 """Which figures count, and which one stands for a setup. Every reader asks here.
 
-All of it is SQL, so that a caller can rank the result and take one page of it.
+Nearly all of it is SQL, so that a caller can rank the result and take one page of it.
 `FigureVersion.objects.public()` and a `FigureFilter` give the figures to start from.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from django.db.models import Exists, F, OuterRef, Q, Value
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 
+from results.core.batches import grouped
 from results.core.columns import POINT_COLUMNS
 from results.core.preference import EXPERIMENT, PER_STEP_OF_TRUST, SPILL
 from results.core.vocabulary.metrics import METRICS
@@ -45,6 +46,17 @@ def representatives(
     one.
     """
     return figures.filter(is_representative(figures, per=per))
+
+
+def preferred_of_each(
+    figures: Iterable[FigureVersion], group_of: Callable[[FigureVersion], Hashable]
+) -> list[FigureVersion]:
+    """Do what `representatives` does, for figures in memory and for any groups."""
+
+    def merit(figure: FigureVersion) -> tuple[int, str, int, int]:
+        return figure.preference or 0, figure.date, figure.run_id, -figure.figure_id
+
+    return [max(group, key=merit) for group in grouped(figures, group_of).values()]
 
 
 def is_representative(figures: VersionQuerySet, *, per: Sequence[str] = ()) -> Q:

@@ -2,11 +2,14 @@
 
 from functools import cached_property
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
-from results.models import SetupRow
+from results.models import FigureVersion, SetupRow
+from results.models.figures import VersionQuerySet
 from results.queries.filters import FigureFilter
 from results.queries.ordering import ROW_ORDERINGS, Ordering, order_terms
+from results.queries.selection import PREFERRED_FIRST, RANKABLE, STANDING
 
 # The filters that a row can answer by itself. The others ask its figures.
 ROW_FILTERS = {
@@ -23,14 +26,15 @@ ROW_FILTERS = {
     "size",
     "q",
 }
+FASTEST_FIRST = ["-value"]
 
 
 class TableFilter(FigureFilter):
-    ordering = Ordering(known=tuple(ROW_ORDERINGS))
+    ordering = Ordering(known=(*ROW_ORDERINGS, "kv"))
 
     @property
     def order(self) -> list[str]:
-        return list(self.chosen["ordering"] or ["-value"])
+        return list(self.chosen["ordering"] or FASTEST_FIRST)
 
     @property
     def protocols(self) -> list[str]:
@@ -44,10 +48,21 @@ class TableFilter(FigureFilter):
     def rows(self) -> QuerySet[SetupRow]:
         return self.rows_without("")
 
-    def row_ids(self) -> QuerySet[SetupRow, int]:
+    def row_ids(self, order: list[str] | None = None) -> QuerySet[SetupRow, int]:
         """Return the sorted ids of the rows. Sorting them reads only an index."""
-        ordering = order_terms(self.order, ROW_ORDERINGS)
+        order = order or self.order
+        columns = dict(ROW_ORDERINGS)
+        if {"kv", "-kv"} & {*order}:
+            measured = self.kv_sizes.filter(model=OuterRef("model")).values("value")[:1]
+            columns["kv"] = Coalesce(Subquery(measured), "model__kv_kib_per_token")
+        ordering = order_terms(order, columns)
         return self.rows.order_by(*ordering, "pk").values_list("pk", flat=True)
+
+    @property
+    def kv_sizes(self) -> VersionQuerySet:
+        """The measured KV sizes of any source, the preferred first."""
+        sizes = FigureVersion.everything.filter(self.visible, STANDING, RANKABLE)
+        return sizes.filter(metric="kv_kib_per_token").order_by(*PREFERRED_FIRST)
 
     def rows_without(self, ignored: str) -> QuerySet[SetupRow]:
         """Return the rows that match every filter but the one of this name."""

@@ -7,11 +7,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from results.core.batches import grouped
 from results.core.figures import StoredCell, figure_url
 from results.core.vocabulary.metrics import TABLE_SPEEDS, WORDS_PER_TOKEN
-from results.models import Finding, SetupRow
+from results.models import FigureVersion, Finding, LanguageModel, SetupRow
 from results.queries.catalog_index import CatalogIndex
 from results.queries.findings import findings_by_figure
+from results.queries.highlights import highlight
+from results.queries.loading import load
+from results.queries.table import TableFilter
 
 
 @dataclass(slots=True)
@@ -53,6 +57,15 @@ class ResultRow:
     decode: float | None
     figures: dict[str, CellFigure]  # by column, in the order of TABLE_SPEEDS
     newest_runs: dict[str, int]  # a run's id, by protocol
+    setup: str
+    model_entry: LanguageModel
+    instead: FigureVersion | None = None  # what was measured, where no speed was
+    kv_size: FigureVersion | None = None  # of its model, if it was asked for
+
+    @property
+    def cards(self) -> str:
+        """What stands before the machine's name."""
+        return f"{self.gpu_count} × " if (self.gpu_count or 1) > 1 else ""
 
     @property
     def words_per_second(self) -> float | None:
@@ -63,10 +76,9 @@ class ResultRow:
 
 _STORED_ROWS = SetupRow.everything.values(
     "pk",
+    "setup",
     "model",
-    "model__slug",
     "hardware",
-    "hardware__slug",
     "source",
     "gpu_count",
     "engine",
@@ -79,16 +91,40 @@ _STORED_ROWS = SetupRow.everything.values(
 )
 
 
-def fetch_rows(ids: Iterable[int], catalog: CatalogIndex) -> list[ResultRow]:
+def fetch_rows(
+    ids: Iterable[int], filters: TableFilter, *, with_kv: bool = False
+) -> list[ResultRow]:
     """Return the rows that have these ids, in the same order."""
-    ids = list(ids)
+    ids, catalog = list(ids), filters.names
     stored = {row["pk"]: dict(row) for row in _STORED_ROWS.filter(pk__in=ids)}
-    rows = [_result_row(catalog.labelled(stored[pk])) for pk in ids]
+    rows = [_result_row(stored[pk], catalog) for pk in ids]
     _attach_findings(rows, catalog)
+    _attach_what_else([row for row in rows if not row.figures], filters)
+    if with_kv:
+        sizes = filters.kv_sizes.filter(model__in={row.model_entry.pk for row in rows})
+        by_model = {size.model_id: size for size in reversed(load(sizes, catalog))}
+        for row in rows:
+            row.kv_size = by_model.get(row.model_entry.pk)
     return rows
 
 
-def _result_row(stored: dict[str, Any]) -> ResultRow:
+def _attach_what_else(rows: list[ResultRow], filters: TableFilter) -> None:
+    if not rows:
+        return
+    of_rows = FigureVersion.everything.filter(
+        filters.visible,
+        setup__in=[row.setup for row in rows],
+        run__in=[run_id for row in rows for run_id in row.newest_runs.values()],
+    )
+    by_run = grouped(load(of_rows, filters.names), lambda figure: figure.run_id)
+    for row in rows:
+        figures = by_run.get(max(row.newest_runs.values()), [])
+        row.instead = highlight(figures) or next(iter(figures), None)
+
+
+def _result_row(stored: dict[str, Any], catalog: CatalogIndex) -> ResultRow:
+    model = catalog.model_by_id[stored["model"]]
+    machine = catalog.machine_by_id[stored["hardware"]] if stored["hardware"] else None
     shown = stored["shown"]
     figures = {
         column: CellFigure(**shown[column])
@@ -96,11 +132,11 @@ def _result_row(stored: dict[str, Any]) -> ResultRow:
         if column in shown
     }
     return ResultRow(
-        model=stored["model"],
-        model_slug=stored["model__slug"],
-        hardware=stored["hardware"],
-        hardware_slug=stored["hardware__slug"],
-        source=stored["source"],
+        model=model.name,
+        model_slug=model.slug,
+        hardware=machine.name if machine else "",
+        hardware_slug=machine.slug if machine else None,
+        source=catalog.source_by_id[stored["source"]].name,
         gpu_count=stored["gpu_count"],
         engine=stored["engine"],
         quant=stored["quant"],
@@ -110,6 +146,8 @@ def _result_row(stored: dict[str, Any]) -> ResultRow:
         decode=stored["decode"],
         figures=figures,
         newest_runs=shown["runs"],
+        setup=stored["setup"],
+        model_entry=model,
     )
 
 

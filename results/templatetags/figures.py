@@ -1,15 +1,22 @@
 """The tags and filters that make a figure look the same on every page."""
 
+from collections.abc import Iterable
+
 from django import template
+from django.utils.html import json_script
 from django.utils.safestring import SafeString
 
 from results.core import display
 from results.core.figures import ReadableFigure
 from results.core.vocabulary.metrics import METRICS, Metric
 from results.pages import markup
+from results.pages.log_lines import change_in_words
+from results.pages.sentences import Sentence
 from workers.contract import as_settings, option_values
 
 register = template.Library()
+register.simple_tag(change_in_words)
+register.filter("plain", display.plain)
 register.filter("workload", display.workload)
 register.filter("duration", display.duration)
 register.filter("rough", display.rough)
@@ -25,9 +32,15 @@ def metric(name: str) -> Metric | None:
 
 
 @register.filter
-def plain(value: float | None) -> str:
-    """Return a number with no trailing zeros, or a dash where it is unknown."""
-    return "–" if value is None else f"{round(value, 3):,.10g}"
+def linked_data(data: dict[str, object]) -> SafeString:
+    """Return schema.org markup, escaped as Django escapes any JSON in a page."""
+    script = json_script(data)
+    return SafeString(script.replace("application/json", "application/ld+json", 1))
+
+
+@register.simple_tag(takes_context=True)
+def sentences(context: template.Context, said: Iterable[Sentence]) -> SafeString:
+    return SafeString(" ".join(one.html(context["marks_used"]) for one in said))
 
 
 @register.simple_tag(takes_context=True)

@@ -1,22 +1,25 @@
 """The pages that answer a reader's question, each with its CSV twin."""
 
 from collections.abc import Callable
+from typing import Any
 
-from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from results.models import Hardware, LanguageModel, Run
 from results.models.figures import valid_at
-from results.pages.answers.entry import everything_about
+from results.pages.answers.claims import NOTHING_TO_CLAIM, according_to
+from results.pages.answers.history import setup_history
+from results.pages.answers.machine import about_a_machine
+from results.pages.answers.model import about_a_model
 from results.pages.answers.parts import Answer
 from results.pages.answers.scope import Scope
 from results.pages.answers.withdrawn import withdrawn_figures
-from results.pages.query_string import chips
-from results.pages.tables import Table
-from results.queries.export import csv_response
+from results.pages.query_string import chips, pairs_without
+from results.pages.sharing import dataset, summary
 from results.queries.past import CatalogItem
 from results.queries.selection import FROM_READERS
+from results.views.common import table_download
 from results.views.reports import report_cards, with_findings
 
 MAX_REPORT_CARDS = 30
@@ -35,75 +38,93 @@ def answer_page(
 
 def model_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     model = get_object_or_404(LanguageModel, slug=slug)
-    return _catalog_page(request, model, "results/model.html", twins=_twins(model))
+    return _catalog_page(request, model, "model", about_a_model)
 
 
 def hardware_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     hardware = get_object_or_404(Hardware, slug=slug)
-    return _catalog_page(request, hardware, "results/hardware.html")
+    return _catalog_page(request, hardware, "hardware", about_a_machine)
 
 
-def _twins(model: LanguageModel) -> QuerySet[LanguageModel]:
-    """Return the other public models that are said or seen to have the same weights."""
-    tensors = model.weights.exclude(tensors_sha256="").values("tensors_sha256")
-    same = (
-        Q(same_weights_as=model)
-        | Q(pk=model.same_weights_as_id)
-        | Q(weights__tensors_sha256__in=tensors)
-    )
-    return LanguageModel.objects.public().filter(same).exclude(pk=model.pk).distinct()
+def history_page(request: HttpRequest, run_id: int) -> HttpResponseBase:
+    scope = Scope(request)
+    of_run = scope.public_figures.filter(run=run_id).order_by("-headline", "figure_id")
+    figures = scope.fetch(of_run)
+    if not figures:
+        raise Http404
+    decodes = [one for one in figures if one.headline and one.metric == "decode_tps"]
+    answer = setup_history(scope, (decodes or figures)[0])
+    return respond(scope, answer, "results/answer.html")
 
 
 def _catalog_page(
-    request: HttpRequest, item: CatalogItem, template: str, **context: object
+    request: HttpRequest,
+    item: CatalogItem,
+    kind: str,
+    ask: Callable[[Scope, CatalogItem], Answer],
 ) -> HttpResponseBase:
     scope = Scope(request)
-    item = scope.filters.names.as_it_stood(item)
+    item = scope.catalog.as_it_stood(item)
     if item.merged_into_id:  # not for good, since a merge can be undone
         return redirect(get_object_or_404(type(item), pk=item.merged_into_id))
+    if scope.filters.chosen["withdrawn"]:
+        figures = scope.filters.figures().filter(**{kind: item})
+        answer = withdrawn_figures(scope, figures, title=item.name)
+    else:
+        answer = ask(scope, item)
     audit_number = scope.filters.audit_number
-    figures = item.figureversion_set.filter(FROM_READERS, valid_at(audit_number))
-    reported = Run.objects.public().filter(pk__in=figures.values("run"))
-    context["catalog_item"] = item
+    of_readers = item.figureversion_set.filter(FROM_READERS, valid_at(audit_number))
+    reported = Run.objects.public().filter(pk__in=of_readers.values("run"))
     cards = report_cards(reported, audit_number)[:MAX_REPORT_CARDS]
-    context["cards"] = with_findings(cards, audit_number)
-    return respond(scope, everything_about(scope, item), template, **context)
+    title = f"Language model speeds: {item}"
+    description = summary(answer.says + answer.caveats, otherwise=title)
+    return respond(
+        scope,
+        answer,
+        f"results/{kind}.html",
+        catalog_item=item,
+        cards=with_findings(cards, audit_number),
+        dataset=dataset(request, title, description, f"?{kind}={item.slug}"),
+    )
 
 
 def respond(
-    scope: Scope, answer: Answer, template: str, **context: object
+    scope: Scope, answer: Answer, template: str, **context: Any
 ) -> HttpResponseBase:
     request = scope.request
-    if request.GET.get("format") == "csv":
-        return _csv(scope, answer)
+    if scope.tables.is_csv:
+        return table_download(scope.tables, answer.tables, scope.source)
+    tables = scope.tables.tables(answer.tables)
+    if not (tables or answer.says or request.GET or context.get("cards")):
+        scope.controls.clear()  # an empty site has nothing to choose among
+    if problem := scope.tables.problem(answer.tables):
+        scope.notices.append(problem)
+    if tables and not answer.says:
+        answer.says = [NOTHING_TO_CLAIM]
+    if scope.source and answer.says and tables:
+        answer.caveats.insert(0, according_to(scope.source))
     controlled = {control.name for control in scope.controls}
-    in_force = chips(scope.filters, request)
+    minor = [control for control in scope.controls if control.is_minor]
     context |= {
         "answer": answer,
+        "headline": str(answer.says[0]) if _has_a_claim(answer) else answer.title,
+        "description": summary(answer.says + answer.caveats, otherwise=answer.lead),
+        "charts": [chart for chart in answer.charts if chart.figure["data"]],
+        "tables": tables,
         "source": scope.source,
-        "controls": scope.controls,
-        "chips": [chip for chip in in_force if chip.name not in controlled],
-        "as_of": scope.filters.chosen["as_of"],
+        "controls": [control for control in scope.controls if not control.is_minor],
+        "minor_controls": minor,
+        "minor_is_set": any(control.value for control in minor),
+        "kept": pairs_without(request, "page", "as_of", *controlled),
+        "chips": chips(
+            [one for one in scope.filters.conditions if one not in controlled], request
+        ),
         "notices": scope.notices,
         "withdrawn": scope.filters.chosen["withdrawn"],
     }
     return render(request, template, context)
 
 
-def _csv(scope: Scope, answer: Answer) -> HttpResponseBase:
-    name = scope.request.GET.get("table")
-    for table in answer.tables:
-        if name is None or name == table.name:
-            return _table_csv(scope, table)
-    if name:
-        raise Http404
-    return csv_response("empty", ["Source"], [])
-
-
-def _table_csv(scope: Scope, table: Table) -> HttpResponseBase:
-    header, rows = table.as_csv()
-    if scope.source:
-        header.append("Source")
-        for row in rows:
-            row.append(scope.source.name)
-    return csv_response(table.name, header, rows)
+def _has_a_claim(answer: Answer) -> bool:
+    """A sentence with no name or number in it would make a poor title."""
+    return bool(answer.says and answer.says[0].parts)

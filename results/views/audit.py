@@ -1,6 +1,5 @@
 """The audit log's pages, its feed and its archive."""
 
-import re
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
@@ -17,11 +16,15 @@ from django.utils.feedgenerator import Atom1Feed
 from django.utils.http import content_disposition_header
 
 from results.models import AuditEntry, Change
+from results.pages.log_lines import ROUTINE, Line, by_import, lines_of
+from results.pages.query_string import chips, pairs_without
+from results.pages.sentences import Sentence, count_of
+from results.pages.tables import Cell
 from results.queries.audit_filters import AuditFilter
 from results.queries.audit_outlines import Outline, actor_of, outlines
 from results.queries.parameters import checked
 from results.verifying.write_archive import archived_head, log_head, ready_archive
-from results.views.common import page_of
+from results.views.common import NOT_IN_XML, page_of
 from results.views.past import time_asked
 
 FEED_LENGTH = 50
@@ -29,19 +32,52 @@ LONGEST_BODY_SHOWN = 15_000  # characters; a longer one is only a download
 CHANGES_BYTES = 100_000  # of one page of a correction's changes
 CHANGE_MARKUP_BYTES = 400
 ARCHIVE_RETRY_S = 10
-NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+SHOWN = {"decisions": "corrections and decisions", "everything": "everything"}
 
 
 def audit_log(request: HttpRequest) -> HttpResponse:
-    page = page_of(_filters(request).qs, request)
+    filters = _filters(request)
+    given = [name for name, value in filters.form.cleaned_data.items() if value]
+    narrowing = [name for name in given if name != "as_of"]
+    # A reader who looks for something wants it whatever its kind.
+    usual = "everything" if narrowing else "decisions"
+    show = request.GET.get("show") if request.GET.get("show") in SHOWN else usual
+    audit_entries = filters.qs
+    if show == "decisions":
+        audit_entries = audit_entries.exclude(kind__in=ROUTINE)
+    if {"first", "kind", "run_id"} & {*given}:
+        page = page_of(audit_entries, request)
+        lines = [Line(one, one.audit_entry.number) for one in outlines(page)]
+    else:
+        page = page_of(by_import(audit_entries), request)
+        lines = lines_of(list(page))
+    says = [_about_corrections(request)]
     chain = _until_time_asked(AuditEntry.everything.all(), request)
     context = {
+        "says": says,
+        "headline": "Audit log",
+        "description": str(says[0]),
         "page": page,
-        "outlines": outlines(page),
-        "kinds": AuditEntry.Kind.choices,
+        "lines": lines,
+        "show": "" if show == usual else show,
+        "only_decisions": show == "decisions" and not narrowing,
+        "choices": [("" if name == usual else name, SHOWN[name]) for name in SHOWN],
+        "kept": pairs_without(request, "q", "show", "page", "as_of"),
+        "chips": chips([name for name in narrowing if name != "q"], request),
         "head": chain.values("number", "hash").first(),
     }
     return render(request, "results/audit.html", context)
+
+
+def _about_corrections(request: HttpRequest) -> Sentence:
+    public = _until_time_asked(AuditEntry.objects.public(), request)
+    corrections = public.filter(kind=AuditEntry.Kind.CORRECTION).defer("body")
+    newest = corrections.first()
+    if newest is None:
+        return Sentence("Nothing has needed a correction yet.")
+    count = count_of(corrections.count(), "correction", "/audit/?kind=correction")
+    day = Cell(newest.time.date().isoformat(), newest.get_absolute_url())
+    return Sentence("The lab has published {}, the latest on {}.", count, day)
 
 
 def _filters(request: HttpRequest) -> AuditFilter:

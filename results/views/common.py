@@ -1,5 +1,6 @@
-"""What many views share: paging, reading a small form, and showing a refusal."""
+"""What many views share: paging, downloads, reading a small form, and refusals."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
@@ -8,13 +9,17 @@ from typing import Any, TypeVar
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest, StreamingHttpResponse
 
 from results.core.errors import RefusalError
+from results.models import Source
+from results.pages.listing import Listing, TableQuery
+from results.queries.export import csv_response
 
 ROWS_PER_PAGE = 50
 ROW_MARKUP_BYTES = 700  # about the most that a row takes besides its free text
 MAX_POSTED_LENGTH = 4000
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 Row = TypeVar("Row")
 
@@ -38,9 +43,31 @@ def page_within(
     number: str | None,
 ) -> Page[Row]:
     """Return a page of rows that hold free text: all that fit in so many bytes."""
+    return Paginator(rows, rows_within(most_bytes, rows, text_of)).get_page(number)
+
+
+def rows_within(
+    most_bytes: int, rows: Sequence[Row], text_of: Callable[[Row], str]
+) -> int:
     sizes = [ROW_MARKUP_BYTES + len(escape(text_of(row)).encode()) for row in rows]
-    per_page = len(rows) if sum(sizes) <= most_bytes else most_bytes // max(sizes)
-    return Paginator(rows, max(1, per_page)).get_page(number)
+    return max(1, len(rows) if sum(sizes) <= most_bytes else most_bytes // max(sizes))
+
+
+def table_download(
+    query: TableQuery, listings: Sequence[Listing[Any]], source: Source | None = None
+) -> StreamingHttpResponse:
+    """Return one of a page's tables as CSV. Each row names the page's source."""
+    table = query.download(listings)
+    if table is None:
+        if query.table:
+            raise Http404
+        return csv_response("empty", ["Source"], [])
+    header, rows = table.as_csv()
+    if source:
+        header.append("Source")
+        for row in rows:
+            row.append(source.name)
+    return csv_response(table.name, header, rows)
 
 
 def posted(request: HttpRequest, name: str) -> str:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db.models import Exists, F, OuterRef, Prefetch
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_list_or_404, get_object_or_404, render
 
 from results.access.permissions import ADMINISTER
@@ -19,36 +19,51 @@ from results.models import (
     Run,
 )
 from results.models.embargo import hiding_embargoed
-from results.queries.filters import FigureFilter
+from results.pages.answers.scope import Scope
+from results.pages.run_figures import about_the_run, figure_listing, headline_figures
 from results.queries.findings import attach_findings
-from results.queries.parameters import checked
 from results.review.quarantine import DECISIONS
-from results.views.common import page_within
+from results.views.common import page_within, rows_within, table_download
 
 # The bytes that each list may take of the page. A longer list is paged.
-FIGURES_BYTES = 120_000
+FIGURES_BYTES = 100_000
 CHANGES_BYTES = 50_000
 DISPUTES_BYTES = 25_000
 DETAILS_BYTES = 25_000
 ANSWERS_BYTES = 60_000
 
 
-def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
+def run_page(request: HttpRequest, run_id: int) -> HttpResponseBase:
     with hiding_embargoed(not request.user.has_perm(ADMINISTER)):
         return _run_page(request, _visible_run(request, run_id))
 
 
-def _run_page(request: HttpRequest, run: Run) -> HttpResponse:
-    filters = checked(FigureFilter, request)
+def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
+    scope = Scope(request)
+    filters = scope.filters
     figures = _figures(run, filters.audit_number)
     if filters.audit_number is not None:
         filters.names.rewind([run])
     changes = _changes(run, filters.audit_number)
     disputes = _disputes(run, filters.chosen["as_of"] or None)
+    is_public = run.status == Run.Status.PUBLISHED and not run.model.held
+    listing = figure_listing(
+        figures,
+        rows_within(FIGURES_BYTES, figures, _figure_text),
+        is_public=is_public,
+        may_correct=request.user.has_perm(ADMINISTER),
+    )
+    if scope.tables.is_csv:
+        return table_download(scope.tables, [listing])
+    says = about_the_run(run, figures)
     asked = request.GET.get
     context = {
         "run": run,
-        "figures": page_within(FIGURES_BYTES, figures, _figure_text, asked("page")),
+        "says": [says],
+        "headline": str(says),
+        "description": f"{says} From {run.source}. {EVIDENCE[run.evidence]}",
+        "tables": scope.tables.tables([listing]),
+        "shared": headline_figures(figures)[:1] if is_public else [],
         "changes": page_within(
             CHANGES_BYTES, changes, _change_text, asked("corrections")
         ),

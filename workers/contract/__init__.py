@@ -2,7 +2,7 @@
 
 from workers.contract.builds import build_names, goes_by, usual_build
 from workers.contract.deriving.configs import PARALLEL_SIZES
-from workers.contract.deriving.figures import Point, llama_bench_point
+from workers.contract.deriving.figures import Point, llama_bench_point, near
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.runs import Derived, derive
 from workers.contract.gguf_names import (
@@ -107,6 +107,7 @@ __all__ = [
     "model_files",
     "model_of_repository",
     "name_and_quant",
+    "near",
     "one_line",
     "option_values",
     "read_gguf_header",

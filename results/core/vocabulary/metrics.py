@@ -15,6 +15,10 @@ class Metric:
     meaning: str
     decimals: int = 1  # the most that a page shows
 
+    @property
+    def label_in_a_sentence(self) -> str:
+        return self.label if self.label[:2].isupper() else self.label.lower()
+
 
 _DECLARED = (
     Metric(

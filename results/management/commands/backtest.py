@@ -28,7 +28,7 @@ class Command(SiteCommand):
             return
         table = backtest_table(estimator)
         self._line("", *(column.label for column in table.columns))
-        for name, *cells in table.rows:
+        for name, *cells in table.all_rows():
             self._line(name.below, name.text, *(cell.text or "-" for cell in cells))
 
     def _line(self, speed: str, left_out: str, *numbers: str) -> None:

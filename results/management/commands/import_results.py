@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from results.core.display import counted
 from results.formats.base import MAX_BYTES, ImportOptions
 from results.management.base import SiteCommand, progress_bar, require_database
-from results.publishing.bulk import tuned_for_many_rows
+from results.models.bulk import tuned_for_many_rows
 from results.publishing.importing import (
     ReadFile,
     import_files,

@@ -11,10 +11,14 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from results.core.batches import grouped
+from results.models import FigureVersion
 from results.pages.answers.parts import Chart
 
 MAX_SERIES = 8  # as many as there are colours that can be told apart
 MAX_BARS = 20
+MOST_DATES = 8
+CHART_HEIGHT = 380
+DASHED = {"dash": "dash", "color": "gray", "width": 1.5}
 LABEL_HEIGHT, LETTER_WIDTH = 0.06, 0.008  # as shares of a plot
 
 Point = tuple[float, float, str]  # x, y and a label
@@ -43,22 +47,33 @@ def _chart(title: str, traces: Sequence[Any], **layout: Any) -> Chart:
 
 
 def _upright_line(x: float | None) -> list[dict[str, Any]]:
-    dashed = {"dash": "dash", "color": "gray"}
-    return (
-        [
-            {
-                "type": "line",
-                "x0": x,
-                "x1": x,
-                "yref": "paper",
-                "y0": 0,
-                "y1": 1,
-                "line": dashed,
-            }
-        ]
-        if x
-        else []
-    )
+    if not x:
+        return []
+    line = {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
+    return [line | {"line": DASHED}]
+
+
+def spread_of(figure: FigureVersion) -> tuple[float, float] | None:
+    """Return a figure's standard deviation to each side, or else its range."""
+    if figure.value is None:
+        return None
+    if figure.stddev is not None:
+        return figure.value - figure.stddev, figure.value + figure.stddev
+    if figure.min is not None and figure.max is not None:
+        return figure.min, figure.max
+    return None
+
+
+def _whiskers(
+    values: Sequence[float], spreads: Sequence[tuple[float, float] | None]
+) -> dict[str, Any] | None:
+    if not any(spreads):
+        return None
+    below, above = [], []
+    for value, spread in zip(values, spreads, strict=True):
+        below.append(round(value - spread[0], 4) if spread else None)
+        above.append(round(spread[1] - value, 4) if spread else None)
+    return {"array": above, "arrayminus": below, "thickness": 1, "color": "gray"}
 
 
 class Bar(NamedTuple):
@@ -66,6 +81,7 @@ class Bar(NamedTuple):
     length: float
     series: str
     settled: bool  # the others are hatched
+    spread: tuple[float, float] | None = None
 
 
 def bars(
@@ -80,10 +96,12 @@ def bars(
     positions = range(len(shown))
     by_series = grouped(positions, lambda position: shown[position].series)
     traces = [_bar_trace(shown, of_series) for of_series in by_series.values()]
-    if not all(bar.settled for bar in shown):
-        title += "; hatched ones are not settled"
     if len(values) > most:
         title += f" (the first {most})"
+    if any(bar.spread for bar in shown):
+        title += ", with its spread"
+    if not all(bar.settled for bar in shown):
+        title += "; hatched bars are not settled"
     yaxis = {
         "range": [len(shown) - 0.4, -0.6],
         "showgrid": False,
@@ -106,14 +124,16 @@ def _bar_trace(every_bar: Sequence[Bar], positions: list[int]) -> go.Bar:
     # The legend takes its pattern from the first bar.
     positions = sorted(positions, key=lambda position: not every_bar[position].settled)
     of_series = [every_bar[position] for position in positions]
+    lengths = [bar.length for bar in of_series]
     return go.Bar(
         name=_text(of_series[0].series),
-        x=[bar.length for bar in of_series],
+        x=lengths,
         y=positions,
         orientation="h",
         width=0.72,
         hovertext=[_text(bar.label) for bar in of_series],
-        hovertemplate="%{hovertext}: %{x:,.3~r}",
+        hovertemplate="%{hovertext}: %{x:,.4~r}<extra></extra>",
+        error_x=_whiskers(lengths, [bar.spread for bar in of_series]),
         marker_pattern_shape=["" if bar.settled else "/" for bar in of_series],
     )
 
@@ -135,6 +155,18 @@ def _with_room_for_a_label(every: list[Point], log_x: bool) -> set[Point]:
     return placed
 
 
+def _axis(title: str, *, is_log: bool) -> dict[str, Any]:
+    if is_log:
+        log = {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
+        return {"title": title, **log}
+    return {"title": title, "rangemode": "tozero"}
+
+
+def spans_widely(values: Sequence[float]) -> bool:
+    """Return whether a logarithmic axis suits. A short one has no tick to label."""
+    return bool(values) and min(values) > 0 and max(values) >= 5 * min(values)
+
+
 def points(
     title: str,
     axes: tuple[str, str],
@@ -143,48 +175,94 @@ def points(
     joined: Sequence[str] = (),
     labelled: bool = False,
     log_x: bool = False,
+    log_y: bool = False,
     limit_x: float | None = None,
+    bound: tuple[str, Sequence[Point]] | None = None,
 ) -> Chart:
-    with_label = (
-        _with_room_for_a_label([each for own in series.values() for each in own], log_x)
-        if labelled
-        else set()
-    )
-    traces = [
-        go.Scatter(
-            name=_text(name),
-            x=[x for x, _, _ in own],
-            y=[y for _, y, _ in own],
-            text=[_text(each[2]) if each in with_label else "" for each in own],
-            hovertext=[_text(label) for _, _, label in own],
-            mode="markers"
-            + ("+lines" if name in joined else "")
-            + ("+text" if labelled else ""),
-            textposition="top center",
-            cliponaxis=False,
-            marker={"size": 8, "symbol": index},
-            hovertemplate="%{hovertext}<br>%{x:,.4~r}, %{y:,.4~r}<extra></extra>",
-        )
-        for index, (name, own) in enumerate(
-            [each for each in series.items() if each[1]][:MAX_SERIES]
-        )
-    ]
-    if len(series) > MAX_SERIES:
-        title += f" (the first {MAX_SERIES} of {len(series)})"
+    """Plot each series. `bound` names a dashed line that no point should pass."""
+    drawn = [(name, own) for name, own in series.items() if own]
+    if len(drawn) > MAX_SERIES:
+        title += f" (the first {MAX_SERIES} of {len(drawn)})"
+    drawn = drawn[:MAX_SERIES]
+    with_label = set()
+    if labelled:
+        every = [point for _, own in drawn for point in own]
+        with_label = _with_room_for_a_label(every, log_x)
+    traces = []
+    for index, (name, own) in enumerate(drawn):
+        trace = _point_trace(name, own, with_label, symbol=index)
+        if name in joined:
+            trace.mode += "+lines"
+        traces.append(trace)
+    if bound and traces:
+        name, ends = bound
+        x, y, _ = zip(*ends, strict=True)
+        traces.append(go.Scatter(name=name, x=x, y=y, mode="lines", line=DASHED))
     return _chart(
         title,
         traces,
-        xaxis={
-            "title": axes[0],
-            **(
-                {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
-                if log_x
-                else {}
-            ),
-        },
-        yaxis={"title": axes[1], "rangemode": "tozero"},
+        xaxis=_axis(axes[0], is_log=log_x),
+        yaxis=_axis(axes[1], is_log=log_y),
         shapes=_upright_line(limit_x),
-        height=420,
+        height=CHART_HEIGHT,
+    )
+
+
+def _point_trace(
+    name: str, own: Sequence[Point], with_label: set[Point], symbol: int
+) -> go.Scatter:
+    return go.Scatter(
+        name=_text(name),
+        x=[x for x, _, _ in own],
+        y=[y for _, y, _ in own],
+        text=[_text(point[2]) if point in with_label else "" for point in own],
+        hovertext=[_text(label) for _, _, label in own],
+        mode="markers+text" if with_label else "markers",
+        textposition="top center",
+        cliponaxis=False,
+        marker={"size": 8, "symbol": symbol},
+        hovertemplate="%{hovertext}<br>%{x:,.4~r}, %{y:,.4~r}<extra></extra>",
+    )
+
+
+class Moment(NamedTuple):
+    """One run in a setup's history."""
+
+    figure: FigureVersion
+    series: str
+    remark: str  # drawn beside it
+
+
+def history(title: str, unit: str, moments: Sequence[Moment]) -> Chart:
+    """Plot runs in their order. Dates may be months or blank, so they only label."""
+    traces = []
+    by_series = grouped(range(len(moments)), lambda index: moments[index].series)
+    for symbol, (name, positions) in enumerate(by_series.items()):
+        figures = [moments[index].figure for index in positions]
+        values = [figure.value or 0 for figure in figures]
+        labels = [f"{figure.date} {figure.engine_build}" for figure in figures]
+        trace = go.Scatter(
+            name=name,
+            x=positions,
+            y=values,
+            error_y=_whiskers(values, [spread_of(figure) for figure in figures]),
+            text=[moments[index].remark for index in positions],
+            hovertext=[_text(label) for label in labels],
+            mode="markers+text",
+            textposition="top center",
+            cliponaxis=False,
+            marker={"size": 9, "symbol": symbol},
+            hovertemplate="%{hovertext}: %{y:,.4~r}<extra></extra>",
+        )
+        traces.append(trace)
+    ticks = range(0, len(moments), len(moments) // MOST_DATES + 1)
+    dates = [moments[index].figure.date or "undated" for index in ticks]
+    return _chart(
+        title,
+        traces,
+        xaxis={"tickvals": list(ticks), "ticktext": dates, "zeroline": False},
+        yaxis=_axis(unit, is_log=False),
+        height=CHART_HEIGHT,
     )
 
 
@@ -221,8 +299,8 @@ def against_the_truth(
         traces,
         xaxis={"title": axes[0], **axis},
         yaxis={"title": axes[1], **axis},
-        shapes=[diagonal | {"line": {"dash": "dash", "color": "gray", "width": 1}}],
-        height=420,
+        shapes=[diagonal | {"line": DASHED}],
+        height=CHART_HEIGHT,
     )
 
 

@@ -1,304 +1,315 @@
-"""Says what fits a reader's hardware or budget, how fast it is, and the wait."""
+"""A short list of what suits a reader's machine or budget, with the rest folded."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
-from urllib.parse import urlencode
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from django.db.models import Q
-from django.utils.text import Truncator
+from django.db.models import Exists, OuterRef, Q
 
-from results.core import display
-from results.core.batches import batched
+from results.core.batches import batched, grouped
 from results.core.records import name_key
-from results.core.vocabulary.quants import estimated_gib
-from results.models import FigureVersion, Hardware, LanguageModel
+from results.estimates.carrying import depths_that_stand_for, pairing_of
+from results.estimates.facts import current_facts
+from results.estimates.refitting import current_estimator
+from results.models import Hardware, LanguageModel
 from results.models.figures import VersionQuerySet
-from results.pages.answers.memory import kv_gib
-from results.pages.answers.parts import (
-    Answer,
-    computed,
-    machine,
-    name_differences,
-    named,
-    shown,
-    subject,
+from results.pages.answers.claims import a_setup, according_to, name_differences, unlike
+from results.pages.answers.loads import THROUGHPUT, with_the_rest
+from results.pages.answers.never_run import never_run
+from results.pages.answers.offer import (
+    Offer,
+    distance,
+    failure_cells,
+    for_many_users,
+    for_one_reader,
 )
-from results.pages.answers.scope import ENOUGH_SETUPS, FigurePage, Scope
-from results.pages.tables import Cell, Column, Table
-from results.queries.offers import HEADLINE_DECODE, Offers, Requirements
+from results.pages.answers.parts import Answer, address, counted, machine, subject
+from results.pages.answers.requirements import Requirements, read_requirements
+from results.pages.answers.scope import Scope
+from results.pages.answers.short_list import Pick, reason, short_list
+from results.pages.listing import Listing, Row, each, of_rows
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Column, Link
+from results.queries import offers
+from results.queries.selection import RANKABLE, STANDING, WORKLOAD, representatives
 
-USUAL_QUANT = "Q4_K_M"
-COLUMNS = [
-    Column("Model"),
-    Column("Hardware"),
-    Column("Decode", "tok/s"),
-    Column("Wait", ""),
-    Column("Fit"),
-    Column("Not known"),
-]
+OFFERS_PER_PAGE = 50
+NAMES_LISTED = 8
+LOAD_TESTS = STANDING & RANKABLE & Q(metric=THROUGHPUT, value__gt=0, concurrency__gt=1)
+WAIT = Column("Wait", "", lowest_first=True)
+TOTAL = Column("Whole answer", "", lowest_first=True)
+COST = Column("Electricity", "$ per million tokens", lowest_first=True)
 FAILED_COLUMNS = [
     Column("Model"),
     Column("Hardware"),
     Column("Failed at", "tokens"),
     Column("Reason"),
 ]
-LONGEST_REASON = 200  # the run's page has the rest
-OFFERS_PER_PAGE = 150
-FAILURES_PER_PAGE = 20
-ROWS_IN_LESSER_TABLES = 50
+LEFT_OUT_COLUMNS = [Column("Why"), Column("How many", "", quiet=True), Column("Which")]
+
+Item = LanguageModel | Hardware
 
 
 def choose(scope: Scope) -> Answer:
-    has_data = HEADLINE_DECODE & Q(hardware__isnull=False)
-    figures = scope.from_one_source(
-        has_data, chosen_later=["prompt_tokens"], lab_needs=ENOUGH_SETUPS
-    )
-    requirements = _read_requirements(scope)
-    offers = Offers(figures, scope.public_figures, scope.filters.names, requirements)
-
-    decodes, paging = _page(scope, "fits", offers.fitting, OFFERS_PER_PAGE)
-    note = name_differences(decodes, "model", "hardware", "quant")
-    if requirements.budget is not None:
-        note += " Hardware with no known price is left out."
-    rows = _rows(scope, offers, decodes)
-    fits = Table("fits", "Measured, fastest first", COLUMNS, rows, note, paging)
-
-    when_empty = "Choosing needs decode figures."
-    if rows or figures.filter(has_data).exists():
-        when_empty = "No measured run meets all of them."
-    return Answer(
+    wanted = read_requirements(scope)
+    page = Choice(scope, wanted)
+    picks = short_list(page.fitting, wanted)
+    answer = Answer(
         "Choose a model or a machine",
-        "Say what you have or can spend, and what you need. Spilled runs are never "
-        "offered, nor a model whose own context is shorter than yours.",
-        when_empty,
+        "The context is all that stands before the answer, and the prompt is the part "
+        "of it that is not cached. Speed says nothing about how good the answers are.",
+        "No measured run meets all of them.",
         [
-            fits,
-            _too_large(scope, offers),
-            _failed(scope, offers),
-            _never_run(scope, offers),
+            page.short_listing(picks),
+            page.ranking("fits", "Everything that meets your needs", page.fitting),
+            page.ranking(
+                "tight", "Probably too large with your context", page.too_large
+            ),
+            page.failed_listing(),
+            never_run(scope, wanted),
+            page.left_out_listing(),
         ],
     )
-
-
-def _read_requirements(scope: Scope) -> Requirements:
-    machines = Hardware.objects.public().values_list("name", flat=True)
-    scope.optional("hardware", "My hardware", machines)
-    budget = scope.number("budget", "or a budget, $")
-    min_params_b = scope.number("min_params_b", "At least, billions") or 0
-    min_tps = scope.number("min_tps", "Lowest speed, tok/s") or 0
-    context = int(scope.number("context", "Context, tokens") or 0)
-    prompt = int(scope.number("prompt", "Prompt, tokens", default=2000) or 0)
-    scope.origin_controls()
-    return Requirements(budget, min_params_b, min_tps, max(context, prompt), prompt)
-
-
-def _page(
-    scope: Scope,
-    table: str,
-    ranking: Callable[[int | None], VersionQuerySet],
-    size: int = ROWS_IN_LESSER_TABLES,
-) -> FigurePage:
-    return scope.figure_page(table, ranking(scope.rows_needed(table, size)), size)
-
-
-def _too_large(scope: Scope, offers: Offers) -> Table:
-    decodes, paging = _page(scope, "tight", offers.too_large)
-    title = "Probably too large with your context"
-    return Table("tight", title, COLUMNS, _rows(scope, offers, decodes), paging=paging)
-
-
-def _failed(scope: Scope, offers: Offers) -> Table:
-    decodes, paging = _page(scope, "failed", offers.failed, FAILURES_PER_PAGE)
-    rows = []
-    for batch in batched(decodes):
-        failures = offers.failures(batch)
-        by_id = _figures_by_id(scope, set(failures.values()))
-        for decode in batch:
-            if failure := by_id.get(failures[decode.pk]):
-                rows.append(_failed_row(decode, failure))
-    title = "Failed with your context or less"
-    return Table("failed", title, FAILED_COLUMNS, rows, paging=paging)
-
-
-def _failed_row(decode: FigureVersion, failure: FigureVersion) -> list[Cell]:
-    depth = Cell(f"{failure.depth:,}", failure.get_absolute_url(), number=failure.depth)
-    reason = Cell(Truncator(failure.note).chars(LONGEST_REASON) or "not stated")
-    return [subject(decode), machine(decode), depth, reason]
-
-
-def _figures_by_id(
-    scope: Scope, ids: set[int | None]
-) -> dict[int | None, FigureVersion]:
-    figures = scope.public_figures.filter(pk__in=ids - {None})
-    return {figure.pk: figure for figure in scope.fetch(figures)}
-
-
-def _rows(
-    scope: Scope, offers: Offers, decodes: list[FigureVersion]
-) -> list[list[Cell]]:
-    rows = []
-    for batch in batched(decodes):  # a CSV has more than one query can name
-        rows += [offer.cells() for offer in _with_evidence(scope, offers, batch)]
-    return rows
-
-
-def _with_evidence(
-    scope: Scope, offers: Offers, decodes: list[FigureVersion]
-) -> Iterator["Offer"]:
-    evidence = offers.evidence(decodes)
-    ids = set()
-    for found in evidence.values():
-        ids |= {found.at_context, found.shallower, found.wait, found.prefill, found.kv}
-    by_id = _figures_by_id(scope, ids)
-    for decode in decodes:
-        found = evidence[decode.pk]
-        yield Offer(
-            requirements=offers.requirements,
-            decode=decode,
-            at_context=by_id.get(found.at_context),
-            shallower=by_id.get(found.shallower),
-            wait=by_id.get(found.wait),
-            prefill=by_id.get(found.prefill),
-            kv=by_id.get(found.kv),
-            ran_with_context=found.ran_with_context,
+    if picks:
+        answer.says = page.claims(picks[0])
+        answer.caveats = [according_to(picks[0].offer.figure.source)]
+        answer.caveats += unlike(
+            [pick.offer.basis for pick in picks], "model", "hardware"
         )
+    elif scope.public_figures.exists():
+        answer.says = [Sentence("Nothing that was measured here meets all your needs.")]
+    answer.caveats += page.caveats()
+    return answer
 
 
 @dataclass
-class Offer:
-    """One setup, with what is known of it at the reader's context and prompt."""
+class Choice:
+    scope: Scope
+    wanted: Requirements
+    left_out: dict[str, set[Item]] = field(default_factory=lambda: defaultdict(set))
+    is_sampled: bool = False  # there were too many setups to weigh them all
 
-    requirements: Requirements
-    decode: FigureVersion
-    at_context: FigureVersion | None
-    shallower: FigureVersion | None
-    wait: FigureVersion | None
-    prefill: FigureVersion | None
-    kv: FigureVersion | None
-    ran_with_context: bool
+    @cached_property
+    def _figures(self) -> VersionQuerySet:
+        return self.scope.filters.figures().exclude(hardware=None)
 
-    def cells(self) -> list[Cell]:
-        speed = self.at_context or self.shallower or self.decode
-        where = f"at depth {speed.depth:,}" if speed.depth else speed.protocol
-        wait = self._wait()
-        is_unknown = {
-            "speed with your context filled": self.at_context is None,
-            "the quant of that speed": speed.quant != self.decode.quant,
-            "the wait": wait.number is None,
-            "KV size": self.kv is None and not self.ran_with_context,
-            "its own context limit": self.decode.model.native_context is None,
-        }
-        unknown = ", ".join(name for name in is_unknown if is_unknown[name])
-        return [
-            subject(self.decode),
-            machine(self.decode),
-            shown(speed, tick=True, below=where),
-            wait,
-            self._fit(),
-            Cell(unknown, gap=True),
+    @cached_property
+    def _candidates(self) -> VersionQuerySet:
+        """The speeds that the catalog does not rule out. It notes what is left out."""
+        wanted, catalog = self.wanted, self.scope.catalog
+        speeds = self._figures.filter(LOAD_TESTS if wanted.users else offers.DECODES)
+        on_it = {"hardware": OuterRef("pk")}
+        measured = Hardware.objects.filter(Exists(self._figures.filter(**on_it)))
+        for pk, has_speed in measured.values_list("pk", Exists(speeds.filter(**on_it))):
+            hardware = catalog.machine_by_id[pk]
+            lacks = "It has no load test" if wanted.users else "It has no decode figure"
+            if why := wanted.against_machine(hardware) if has_speed else lacks:
+                self.left_out[why].add(hardware)
+        speeds = speeds.exclude(hardware__in=_ids(self.left_out.values()))
+
+        barred = [
+            one for one in catalog.model_by_id.values() if wanted.against_model(one)
         ]
+        ids = speeds.filter(model__in=barred).values_list("model", flat=True).distinct()
+        for model in [catalog.model_by_id[pk] for pk in ids]:
+            self.left_out[wanted.against_model(model)].add(model)
+        return speeds.exclude(model__in=barred)
 
-    def _wait(self) -> Cell:
-        if self.wait:
-            return computed((self.wait.value or 0) / 1000, display.duration, self.wait)
-        if self.prefill and self.requirements.prompt:
-            seconds = self.requirements.prompt / (self.prefill.value or 1)
-            return computed(seconds, display.duration, self.prefill, marks="estimate")
-        return Cell()
+    @cached_property
+    def _offers(self) -> list[Offer]:
+        found = self._for_many_users() if self.wanted.users else self._for_one_reader()
+        kept, dropped = [], []
+        for offer in sorted(found, key=lambda offer: offer.order):
+            figure = offer.figure
+            why = figure.hardware and self.wanted.against_machine(
+                figure.hardware, figure.gpu_count or 1
+            )
+            if why:
+                dropped.append(
+                    ("It took more cards than your budget buys", figure.model)
+                )
+            elif (offer.stream_tps or 0) < self.wanted.min_tps:
+                slow = (
+                    "It is too slow" if offer.stream_tps else "Its speed is not known"
+                )
+                dropped.append((f"{slow} for your lowest speed", figure.model))
+            else:
+                kept.append(offer)
+        offered = {offer.figure.model for offer in kept}
+        for why, model in dropped:
+            if model not in offered:
+                self.left_out[why].add(model)
+        return kept
 
-    def _fit(self) -> Cell:
-        decode = self.decode
-        if "offload" in decode.settings:
-            return Cell("Part of it is kept off the card", decode.get_absolute_url())
-        card_count = decode.gpu_count or 1
-        cards = f" on {card_count} cards" if card_count > 1 else ""
-        if self.ran_with_context:
-            return Cell(f"Ran with this much context{cards}")
+    def _for_one_reader(self) -> list[Offer]:
+        wanted = self.wanted
+        most = None if self.scope.tables.is_csv else offers.MOST_PLACES + 1
+        places = offers.every_place(self._candidates, most)
+        if len(places) == most:
+            self.is_sampled = True
+            depths = depths_that_stand_for(wanted.context)
+            places = offers.likeliest_places(
+                self._candidates, depths, wanted.usable_tps
+            )
+        if not places:
+            return []
+        basis = None if self.scope.is_past else (current_estimator(), current_facts())
+        found = []
+        for evidence in offers.evidence_at(places, self._figures, self.scope.catalog):
+            pairing = basis and pairing_of(evidence.figure, wanted.context, *basis)
+            found.append(for_one_reader(evidence, wanted, pairing))
+        return found
 
-        context = self.requirements.context
-        needed = _needed_gib(decode.model, decode.quant, self.kv, context)
-        memory_gb = decode.hardware.memory_gb if decode.hardware else None
-        if not (self.kv and needed and memory_gb):
-            return Cell(f"The weights fit{cards}")
-        text = f"{needed:.3g} of {memory_gb * card_count:g} GiB"
-        basis = f"the weights fit{cards}; {self.kv.config}".removesuffix("; ")
-        return Cell(text, self.kv.get_absolute_url(), marks="estimate", below=basis)
+    def _for_many_users(self) -> list[Offer]:
+        totals = self.scope.fetch(representatives(self._candidates, per=WORKLOAD))
+        nearest = [
+            min(
+                own, key=lambda total: (distance(total, self.wanted), not total.settled)
+            )
+            for own in grouped(totals, lambda total: total.setup).values()
+        ]
+        found = []
+        for batch in batched(nearest):
+            loads = with_the_rest(self.scope, batch)
+            found += [for_many_users(load, self.wanted) for load in loads]
+        return found
+
+    @cached_property
+    def fitting(self) -> list[Offer]:
+        sound = [offer for offer in self._offers if not offer.failure]
+        return [offer for offer in sound if offer.fits is not False]
+
+    @property
+    def too_large(self) -> list[Offer]:
+        return [one for one in self._offers if one.fits is False and not one.failure]
+
+    def _reason(self, pick: Pick) -> str:
+        kinds = {offer.is_measured for offer in self.fitting if offer.speed.amount}
+        return reason(pick, self.wanted, has_both_kinds=len(kinds) > 1)
+
+    def claims(self, first: Pick) -> list[Sentence]:
+        offer, use = first.offer, self.wanted.use.label
+        words = "For {}, look first at {}: {} tok/s{}."
+        in_all = " in all" if self.wanted.users else ""
+        says = [Sentence(words, use, a_setup(offer.figure), offer.speed, in_all)]
+        if offer.wait.amount and offer.total.amount:
+            words = "An answer starts after {} and is done after {}."
+            says.append(Sentence(words, offer.wait, offer.total))
+        return says
+
+    def caveats(self) -> list[Sentence]:
+        caveats = []
+        if self.is_sampled:
+            words = (
+                "There are too many setups to weigh, so these are the fastest and the "
+            )
+            caveats.append(Sentence(words + "largest. The CSV has all."))
+        if self.scope.is_past:
+            caveats.append(Sentence("The past has no estimates but a run's own curve."))
+        for name in self.scope.filters.chosen["hardware"]:
+            if name_key(name) not in self.scope.catalog.hardware:
+                link = Cell(
+                    "estimate a model on it", address("/estimate/", hardware=name)
+                )
+                caveats.append(Sentence("“{}” is not in the catalog; {}.", name, link))
+        return caveats
+
+    @property
+    def _speed_column(self) -> Column:
+        return Column("Total output" if self.wanted.users else "Decode", "tok/s")
+
+    def short_listing(self, picks: list[Pick]) -> Listing[Row]:
+        columns = [Column("Model"), Column("Hardware"), Column("Why", style="prose")]
+        columns += [self._speed_column, WAIT, TOTAL, COST, Column("Play", actions=True)]
+        rows = []
+        for pick in picks:
+            offer = pick.offer
+            doubt = "It may not fit with your context." if offer.fits is None else ""
+            where = machine(offer.figure)
+            where.below = " · ".join(
+                filter(None, [where.below, offer.figure.source.name])
+            )
+            why = Cell(self._reason(pick), below=doubt)
+            numbers = [offer.speed, offer.wait, offer.total, offer.cost]
+            rows.append(
+                [subject(offer.figure), where, why, *numbers, self._play(offer)]
+            )
+        listing = of_rows("short", "The short list", columns, rows, self._workload())
+        listing.is_summary = True
+        return listing
+
+    def _play(self, offer: Offer) -> Cell:
+        """Only a measurement is played."""
+        if not offer.is_measured:
+            return Cell()
+        url = address("/play/", figure=offer.basis.figure_id, prompt=self.wanted.prompt)
+        return Cell(links=[Link("Feel it", url)])
+
+    def _workload(self) -> str:
+        wanted = self.wanted
+        if wanted.users:
+            return "Each is the load test nearest to yours, with its own wait and time."
+        cached = wanted.context - wanted.prompt
+        after = f" after {cached:,} cached ones" if cached else ""
+        return (
+            f"This is for a prompt of {wanted.prompt:,} tokens{after}, an answer of "
+            f"{wanted.answer:,}, and ${wanted.price_per_kwh:g} a kWh for the "
+            "card's own watts while it writes."
+        )
+
+    def ranking(self, name: str, title: str, ranked: list[Offer]) -> Listing[Offer]:
+        columns = [Column("Model"), Column("Hardware"), self._speed_column, WAIT]
+        columns += [Column("Fit"), Column("Not known"), TOTAL, COST, Column("Source")]
+        bases = [offer.basis for offer in ranked]
+        differences = name_differences(bases, "model", "hardware", "quant")
+        return Listing(
+            name,
+            f"{title} ({len(ranked):,})",
+            columns,
+            ranked,
+            each(_row),
+            note=f"What was measured at your workload comes first. {differences}",
+            size=OFFERS_PER_PAGE,
+            is_folded=True,
+        )
+
+    def failed_listing(self) -> Listing[Row]:
+        rows = []
+        for offer in self._offers:
+            if offer.failure:
+                names = [subject(offer.figure), machine(offer.figure)]
+                rows.append([*names, *failure_cells(offer.failure)])
+        title = f"Failed with your context or less ({len(rows):,})"
+        listing = of_rows("failed", title, FAILED_COLUMNS, rows)
+        listing.is_folded = True
+        return listing
+
+    def left_out_listing(self) -> Listing[Row]:
+        rows = []
+        for why, items in self.left_out.items():
+            first = sorted(items, key=str)[:NAMES_LISTED]
+            which = Cell(
+                links=[Link(one.name, one.get_absolute_url()) for one in first]
+            )
+            if len(items) > len(first):
+                which.below = f"and {len(items) - len(first):,} more"
+            count = counted(len(items))
+            count.below = "machine" if isinstance(first[0], Hardware) else "model"
+            count.below += "s" if len(items) > 1 else ""
+            rows.append([Cell(why), count, which])
+        note = "Spilled runs, experiments and readers' reports are never offered."
+        listing = of_rows("left-out", "Left out", LEFT_OUT_COLUMNS, rows, note)
+        listing.is_summary = True
+        return listing
 
 
-def _needed_gib(
-    model: LanguageModel, quant: str, kv: FigureVersion | None, context: int
-) -> float | None:
-    weights = estimated_gib(model.params_b, quant)
-    if weights and kv:
-        return weights + kv_gib(kv, context)
-    return weights
+def _ids(groups: Iterable[set[Item]]) -> list[int]:
+    return [item.pk for group in groups for item in group]
 
 
-class Untried(NamedTuple):
-    model: LanguageModel
-    hardware: Hardware
-    needed_gib: float
-    kv: FigureVersion | None
-
-
-def _never_run(scope: Scope, offers: Offers) -> Table:
-    """List the models that would probably fit the reader's hardware.
-
-    Their speed is unknown, so a reader who set a lowest speed is offered none.
-    """
-    untried = []
-    if scope.filters.chosen["hardware"] and not offers.requirements.min_tps:
-        untried = _untried(scope, offers)
-    page, paging = scope.page("never-run", untried, ROWS_IN_LESSER_TABLES)
-    columns = [
-        Column("Model"),
-        Column("Hardware"),
-        Column(f"Needs at {USUAL_QUANT}", "GiB"),
-        Column("Speed"),
-    ]
-    rows = [_untried_row(candidate) for candidate in page]
-    title = "Never run on it, and would probably fit"
-    return Table("never-run", title, columns, rows, paging=paging)
-
-
-def _untried(scope: Scope, offers: Offers) -> list[Untried]:
-    wanted = offers.requirements
-    catalog = scope.filters.names
-    keys = [name_key(name) for name in scope.filters.chosen["hardware"]]
-    asked = Hardware.objects.filter(pk__in=[catalog.hardware.get(key) for key in keys])
-    machines = [catalog.as_it_stood(machine) for machine in asked]
-    if wanted.budget is not None:
-        priced = [machine for machine in machines if machine.price_usd is not None]
-        machines = [one for one in priced if (one.price_usd or 0) <= wanted.budget]
-    on_them = scope.public_figures.filter(hardware__in=machines)
-    tried = set(on_them.values_list("model", "hardware").distinct())
-    kv_by_model = offers.kv_by_model()
-
-    elsewhere = scope.filters.figures(without=["source", "hardware"]).values("model")
-    models = LanguageModel.objects.filter(pk__in=elsewhere).order_by(
-        "-params_b", "name"
-    )
-    untried = []
-    for model in map(catalog.as_it_stood, models):
-        kv = kv_by_model.get(model.pk)
-        needed = _needed_gib(model, USUAL_QUANT, kv, wanted.context)
-        if not (needed and wanted.allow_model(model)):
-            continue
-        for hardware in machines:
-            fits = needed <= (hardware.memory_gb or 0)
-            if fits and (model.pk, hardware.pk) not in tried:
-                untried.append(Untried(model, hardware, needed, kv))
-    return untried
-
-
-def _untried_row(untried: Untried) -> list[Cell]:
-    model, hardware, needed, kv = untried
-    size = Cell(f"{needed:.1f}", number=needed, marks="estimate")
-    if kv:
-        size.url = kv.get_absolute_url()
-    else:
-        size.below = "KV size not known"
-    ask = {"model": model.name, "quant": USUAL_QUANT, "hardware": hardware.name}
-    request = Cell("request it", f"/requests/new/?{urlencode(ask)}", gap=True)
-    return [named(model), named(hardware), size, request]
+def _row(offer: Offer) -> Row:
+    names = [subject(offer.figure), machine(offer.figure)]
+    unknown = Cell(", ".join(offer.unknown), gap=True)
+    facts = [offer.speed, offer.wait, offer.fit, unknown, offer.total, offer.cost]
+    return [*names, *facts, Cell(offer.figure.source.name)]

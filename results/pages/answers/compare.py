@@ -1,238 +1,244 @@
-"""Ticked figures pair by pair, or two machines over the models that both ran."""
+"""Two machines, models, engines, quants, backends or builds, over all they share."""
 
 import statistics
-from dataclasses import replace
-from itertools import combinations
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
-from django import forms
 from django.core.exceptions import BadRequest
-from django.db.models import Exists, OuterRef, Q
 
 from results.core import display
 from results.core.batches import grouped
-from results.core.comparing import Verdict, compare, pick
+from results.core.comparing import compare, pick
 from results.core.verdicts import in_words
 from results.core.vocabulary.metrics import METRICS
-from results.models import FigureVersion, Hardware
-from results.models.figures import VersionQuerySet
+from results.models import FigureVersion, LanguageModel
 from results.pages.answers import charts
-from results.pages.answers.parts import (
-    Answer,
-    Control,
-    computed,
-    machine,
-    named,
-    shown,
-    subject,
-)
-from results.pages.answers.scope import ENOUGH_SETUPS, MAX_OPTIONS, Scope
-from results.pages.tables import Cell, Column, Table
-from results.queries.filters import COUNT
-from results.queries.selection import RANKABLE, STANDING, representatives
-from workers.contract import SPEEDS
+from results.pages.answers.parts import Answer, Chart, named, tickable
+from results.pages.answers.scope import Scope
+from results.pages.answers.sides import Sides
+from results.pages.answers.ticked import pair_by_pair, ratio_cell, ticked_figures
+from results.pages.listing import Listing, Row
+from results.pages.query_string import TABLE_PARAMETERS, open_query
+from results.pages.sentences import Sentence, count_of
+from results.pages.tables import Cell, Column, Link
+from results.queries.pairs import SUBJECTS, THROUGHPUT, Matcher, Pair, Place, Side
+from results.queries.selection import RANKABLE
+from results.queries.twins import twins_of
 
-MAX_TICKS = 8
-MAX_PAIRS_DRAWN = 60
-
-
-class Pair(NamedTuple):
-    a: FigureVersion
-    b: FigureVersion
-    verdict: Verdict
-
-    def ratio_cell(self) -> Cell:
-        if not self.verdict.ratio:
-            return Cell("withheld", gap=True)
-        return computed(self.verdict.ratio, "{:.2f}x".format, self.a, self.b)
+MAX_PAIRS_DRAWN = 40
 
 
 def comparison(scope: Scope) -> Answer:
-    given = []
-    for name in ("a", "b", "figure"):
-        given += scope.request.GET.getlist(name)
-    try:
-        ticked = list(dict.fromkeys(COUNT.clean(text) for text in given))
-    except forms.ValidationError as error:
-        raise BadRequest(f"figure: {error.messages[0]}") from error
-    if len(ticked) > MAX_TICKS:
-        raise BadRequest(f"Tick at most {MAX_TICKS} figures; {len(ticked)} are ticked.")
-    return _ticked(scope, ticked) if ticked else _machines(scope)
-
-
-def _ticked(scope: Scope, ids: list[int]) -> Answer:
-    found = scope.fetch(scope.public_figures.filter(figure__in=ids))
-    by_id = {figure.figure_id: figure for figure in found}
-    if missing := set(ids) - by_id.keys():
-        raise BadRequest(f"figure: There is no figure {min(missing)}.")
-    by_letter = {chr(ord("A") + index): by_id[pk] for index, pk in enumerate(ids)}
-
-    rows = [_ticked_row(letter, figure) for letter, figure in by_letter.items()]
-    pair_rows = []
-    for first, second in combinations(by_letter, 2):
-        a, b = by_letter[first], by_letter[second]
-        pair = Pair(a, b, compare(a, b))
-        verdict = Cell(in_words(pair.verdict))
-        pair_rows.append([Cell(f"{first} over {second}"), pair.ratio_cell(), verdict])
-
-    columns = [
-        Column("Model"),
-        Column("Hardware"),
-        Column("Value", ""),
-        Column("Protocol"),
-        Column("Source"),
-    ]
-    pair_columns = [Column("Pair"), Column("Ratio", ""), Column("Verdict")]
-    return Answer(
+    if ticked := ticked_figures(scope):
+        return pair_by_pair(ticked)
+    name = scope.request.GET.get("by") or "hardware"
+    if name not in SUBJECTS:
+        raise BadRequest(f"by: “{name}” is not one of {', '.join(SUBJECTS)}.")
+    sides = Sides(scope, SUBJECTS[name])
+    noun = sides.subject.noun
+    answer = Answer(
         "Compare",
-        "A ratio is given only where the one thing being compared is all that differs.",
-        "",
-        [
-            Table("figures", "The ticked figures", columns, rows),
-            Table("pairs", "Pair by pair", pair_columns, pair_rows),
-        ],
-        verdict="" if pair_rows else "Tick a second figure to compare this one with.",
+        f"A ratio is given only where the {noun} is all that differs. To compare "
+        "single figures, tick them in any table.",
+        f"Comparing {noun}s needs one thing that was measured with two of them.",
+        [],
+        views=_other_subjects(scope, name),
     )
+    chosen = sides.choose()
+    if len(chosen) == 1:
+        words = (
+            "{} shares no measured {} with another {}, so it cannot be compared yet."
+        )
+        shared = "machine" if name == "model" else "model"
+        answer.says.append(Sentence(words, sides.cell(chosen[0]), shared, noun))
+    elif chosen:
+        first, second = chosen
+        metric = sides.choose_metric(first, second)
+        page = Comparison(sides, sides.matcher(metric), metric, first, second)
+        for column in ("source", "engine", "protocol"):
+            if column != name and (column != "engine" or name != "engine_build"):
+                has_data = RANKABLE & sides.subject.is_side(first)
+                scope.filter_control(column, column.capitalize(), has_data)
+        answer.tables = [page.listing()]
+        answer.charts = [page.chart()]
+        answer.says = page.claims()
+    return answer
 
 
-def _ticked_row(letter: str, figure: FigureVersion) -> list[Cell]:
-    metric = METRICS.get(figure.metric)
+def _other_subjects(scope: Scope, current: str) -> list[tuple[Link, bool]]:
+    """Link to each subject, with the filters kept and the present sides dropped."""
+    query = open_query(scope.request, "by", current, *TABLE_PARAMETERS)
     return [
-        replace(subject(figure), text=f"{letter}: {figure.model}"),
-        machine(figure),
-        shown(figure, below=f"{metric.label}, {metric.unit}" if metric else ""),
-        Cell(figure.protocol, below=display.workload(figure)),
-        Cell(figure.source.name, below=figure.date),
+        (
+            Link(f"{one.noun.capitalize()}s", f"{query}by={one.name}"),
+            one.name == current,
+        )
+        for one in SUBJECTS.values()
     ]
 
 
-def _machines(scope: Scope) -> Answer:
-    usable = STANDING & RANKABLE & Q(headline=True, hardware__isnull=False)
-    usable &= Q(metric__in=SPEEDS)
-    elsewhere = scope.public_figures.filter(
-        source=OuterRef("source"), model=OuterRef("model"), headline=True
-    ).exclude(hardware=OuterRef("hardware"))
-    figures = scope.from_one_source(
-        usable & Q(Exists(elsewhere)),
-        chosen_later=["hardware", "metric", "engine", "protocol"],
-        lab_needs=ENOUGH_SETUPS,
-    ).filter(usable)
-
-    first, second = _choose_two_machines(scope, figures)
-    figures = figures.filter(hardware__in=[first, second])
-    offered = [name for name in SPEEDS if figures.filter(metric=name).exists()]
-    metric = scope.choose("metric", "Metric", offered, lambda name: METRICS[name].label)
-    figures = figures.filter(metric=metric or "")
-    figures = figures.filter(engine=scope.choose_commonest(figures, "engine", "Engine"))
-    protocol = scope.choose_commonest(figures, "protocol", "Protocol")
-
-    # The median needs every pair, so all are judged and only one page is shown.
-    pairs = _pairs(scope, figures.filter(protocol=protocol), first, second)
-    page, paging = scope.page("machines", pairs)
-    unit = METRICS[metric].unit if metric else ""
-    columns = [
-        Column("Model"),
-        Column(str(first), unit),
-        Column(str(second), unit),
-        Column("Ratio", ""),
-        Column("Verdict"),
-    ]
-    rows = [_pair_row(pair) for pair in page]
-
-    bars = []
-    for a, b, verdict in pairs:
-        if verdict.ratio and a.settled and b.settled:
-            bars.append(charts.Bar(a.model.name, verdict.ratio, "", settled=True))
-    title = f"{first} over {second}"
-    return Answer(
-        "Compare",
-        "Two machines over the models that both ran. To compare single figures, tick "
-        "them in any table.",
-        "Comparing machines needs one model measured on two of them.",
-        [Table("machines", "Model by model", columns, rows, paging=paging)],
-        [charts.bars(title, "ratio", bars, most=MAX_PAIRS_DRAWN, line_at=1)],
-        verdict=_summary(first, second, [bar.length for bar in bars]),
-    )
-
-
-def _choose_two_machines(
-    scope: Scope, figures: VersionQuerySet
-) -> tuple[Hardware | None, Hardware | None]:
-    catalog = scope.filters.names
-    machines = []
-    for name in scope.filters.chosen["hardware"][:2]:
-        if asked := Hardware.objects.named(name).first():
-            machines.append(catalog.as_it_stood(asked))
-        else:
-            scope.notices.append(f"There is no machine called “{name}”.")
-    with_figures = Exists(figures.filter(hardware=OuterRef("pk")))
-    offered = Hardware.objects.filter(with_figures).order_by("pk")[:MAX_OPTIONS]
-    machines += [catalog.as_it_stood(hardware) for hardware in offered]
-    machines = list(dict.fromkeys(machines))
-    if len(machines) < 2:
-        return None, None
-
-    first, second = machines[:2]
-    machines.sort(key=lambda hardware: hardware.pk)
-    options = [(hardware.slug, hardware.name) for hardware in machines]
-    scope.controls.append(Control("hardware", "Machine", first.slug, options))
-    scope.controls.append(Control("hardware", "against", second.slug, options))
-    return first, second
-
-
-def _pairs(
-    scope: Scope,
-    figures: VersionQuerySet,
-    first: Hardware | None,
-    second: Hardware | None,
-) -> list[Pair]:
-    """Return a pair for each model that ran on both, the highest ratio first."""
-    standing = representatives(figures, per=["engine_build"]).order_by("figure_id")
-    for hardware in (first, second):
-        on_it = figures.filter(hardware=hardware)
-        standing = standing.filter(model__in=on_it.values("model"))
-    by_model = grouped(scope.fetch(standing), lambda figure: figure.model_id)
-    pairs = []
-    for of_model in by_model.values():
-        by_machine = grouped(of_model, lambda figure: figure.hardware)
-        pairs.append(_best_pair(by_machine[first], by_machine[second]))
-    pairs.sort(key=lambda pair: -(pair.verdict.ratio or 0))
-    return pairs
-
-
-def _best_pair(left: list[FigureVersion], right: list[FigureVersion]) -> Pair:
-    """Return the preferred like-for-like pair, or else the preferred two figures."""
-    alike: dict[FigureVersion, dict[FigureVersion, Verdict]] = {}
-    for a in left:
-        for b in right:
-            verdict = compare(a, b, "hardware")
-            if verdict.comparable:
-                alike.setdefault(a, {})[b] = verdict
-    if alike:
-        a = pick(alike)
-        b = pick(alike[a])
-        return Pair(a, b, alike[a][b])
-    a, b = pick(left), pick(right)
-    return Pair(a, b, compare(a, b, "hardware"))
-
-
-def _pair_row(pair: Pair) -> list[Cell]:
-    return [
-        named(pair.a.model),
-        shown(pair.a, below=pair.a.quant),
-        shown(pair.b, below=pair.b.quant),
-        pair.ratio_cell(),
-        Cell(in_words(pair.verdict)),
-    ]
-
-
-def _summary(
-    first: Hardware | None, second: Hardware | None, ratios: list[float]
-) -> str:
+def median_ratio(pairs: list[Pair], url: str) -> Cell:
+    """Return the median of the pairs that count, as a link to where they are listed."""
+    ratios = [pair.verdict.ratio or 0 for pair in pairs if pair.counts]
     if not ratios:
-        return ""
-    return (
-        f"{first} is a median {statistics.median(ratios):.2f}x as fast as {second}, "
-        f"ranging from {min(ratios):.2f}x to {max(ratios):.2f}x over {len(ratios)} "
-        "settled, like-for-like pairs."
-    )
+        return Cell("none settled", url, gap=True)
+    median = statistics.median(ratios)
+    return Cell(f"{median:.2f}x", url, number=median)
+
+
+@dataclass
+class Comparison:
+    sides: Sides
+    matcher: Matcher
+    metric: str
+    first: Side
+    second: Side
+
+    @cached_property
+    def _pairs(self) -> list[Pair]:
+        return self.matcher.pairs(self.first, self.second)
+
+    @cached_property
+    def _unmatched(self) -> list[Place]:
+        """What both ran, but never like for like."""
+        matched = {self.sides.subject.place_of(pair.a) for pair in self._pairs}
+        places = self.matcher.places(self.first, self.second)
+        return [place for place in places if place not in matched]
+
+    @cached_property
+    def _are_twins(self) -> bool:
+        model = self.sides.catalog_item(self.first)
+        if not isinstance(model, LanguageModel):
+            return False
+        return twins_of(model).filter(pk=self.second).exists()
+
+    def claims(self) -> list[Sentence]:
+        first, second = self.sides.cell(self.first), self.sides.cell(self.second)
+        says = []
+        if self._are_twins:
+            says.append(Sentence("{} and {} are the same weights.", first, second))
+        counting = [pair for pair in self._pairs if pair.counts]
+        if counting:
+            return [*says, self._ratio_sentence(counting)]
+        why = "were never measured on one and the same thing"
+        if self._pairs:
+            why = "have no like-for-like pair that is settled"
+        elif self._unmatched:
+            why = "were never measured like for like. The table names what differs"
+        return [
+            *says,
+            Sentence("No ratio can be claimed: {} and {} {}.", first, second, why),
+        ]
+
+    def _ratio_sentence(self, pairs: list[Pair]) -> Sentence:
+        first, second = self.sides.cell(self.first), self.sides.cell(self.second)
+        label = METRICS[self.metric].label_in_a_sentence
+        count = count_of(len(pairs), "settled, like-for-like pair", "#machines")
+        if all(pair.verdict.tie for pair in pairs):
+            words = "{} and {} tie within noise in {}, over {}."
+            return Sentence(words, first, second, label, count)
+        has = "draws" if self.metric == "power_w" else "has"
+        if len(pairs) == 1:
+            words = "{} {} {} the {} of {}, over {}."
+            return Sentence(
+                words, first, has, ratio_cell(pairs[0]), label, second, count
+            )
+        return Sentence(
+            "{} {} a median {} the {} of {}, from {} to {} over {}.",
+            *(first, has, median_ratio(pairs, "#machines"), label, second),
+            *(ratio_cell(pairs[-1]), ratio_cell(pairs[0]), count),
+        )
+
+    def chart(self) -> Chart:
+        bars = []
+        for pair in self._pairs:
+            if pair.counts:
+                place = self._place_cell(pair.a)
+                label = place.text
+                if self.metric == THROUGHPUT:
+                    label = display.workload(pair.a)
+                elif self.sides.subject.name != "hardware":
+                    label += f", {place.below}"
+                bars.append(
+                    charts.Bar(label, pair.verdict.ratio or 0, "", settled=True)
+                )
+        title = f"{self.sides.name(self.first)} over {self.sides.name(self.second)}"
+        drawn = bars if len(bars) > 1 else []
+        return charts.bars(title, "ratio", drawn, most=MAX_PAIRS_DRAWN, line_at=1)
+
+    def listing(self) -> Listing[Pair | Place]:
+        unit = METRICS[self.metric].unit
+        columns = [
+            Column("Hardware" if self.sides.subject.name == "model" else "Model"),
+            Column(self.sides.name(self.first), unit, name="first"),
+            Column(self.sides.name(self.second), unit, name="second"),
+            Column("Ratio", ""),
+            Column("Verdict"),
+            Column("Source"),
+        ]
+        return Listing(
+            "machines",
+            "Pair by pair",
+            columns,
+            [*self._pairs, *self._unmatched],
+            self._rows,
+            note="A ratio is the first over the second, both from one source. What "
+            "both ran in different ways comes last, with the differences named.",
+            order="-ratio",
+        )
+
+    def _rows(self, items: list[Pair | Place]) -> list[Row]:
+        pairs = [item for item in items if isinstance(item, Pair)]
+        places = [item for item in items if not isinstance(item, Pair)]
+        return [self._row(pair) for pair in pairs + self._nearest_pairs(places)]
+
+    def _nearest_pairs(self, places: list[Place]) -> list[Pair]:
+        """Return the preferred two figures at each place, of one source if possible."""
+        subject = self.sides.subject
+        within = {
+            f"{column}__in": {place[index] for place in places}
+            for index, column in enumerate(subject.shared)
+        }
+        left, right = [
+            grouped(self.sides.scope.fetch(figures.filter(**within)), subject.place_of)
+            for figures in (self.matcher.of(self.first), self.matcher.of(self.second))
+        ]
+        pairs = []
+        for place in places:
+            if place in left and place in right:  # unless a correction came between
+                a = pick(_narrowed(left[place], like=right[place]))
+                b = pick(_narrowed(right[place], like=[a]))
+                pairs.append(Pair(a, b, compare(a, b, subject.name)))
+        return pairs
+
+    def _place_cell(self, figure: FigureVersion) -> Cell:
+        """Name what both sides ran."""
+        name = self.sides.subject.name
+        facts = [str(figure.hardware)] if name not in ("hardware", "model") else []
+        facts += [figure.quant] if name not in ("hardware", "quant") else []
+        facts += [figure.engine] if name != "engine" else []
+        if self.metric == THROUGHPUT:
+            facts.append(display.workload(figure))
+        item = figure.hardware if name == "model" else figure.model
+        return named(item, " · ".join(filter(None, facts)))
+
+    def _row(self, pair: Pair) -> Row:
+        sources = dict.fromkeys([pair.a.source.name, pair.b.source.name])
+        return [
+            self._place_cell(pair.a),
+            tickable(pair.a, below=pair.a.quant),
+            tickable(pair.b, below=pair.b.quant),
+            ratio_cell(pair),
+            Cell(in_words(pair.verdict, same_weights=self._are_twins)),
+            Cell(", ".join(sources)),
+        ]
+
+
+def _narrowed(
+    figures: list[FigureVersion], like: list[FigureVersion]
+) -> list[FigureVersion]:
+    """Keep the figures that share the others' source, engine and quant, if any do."""
+    for column in ("source_id", "engine", "quant"):
+        theirs = {getattr(other, column) for other in like}
+        figures = [one for one in figures if getattr(one, column) in theirs] or figures
+    return figures

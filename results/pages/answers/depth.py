@@ -1,144 +1,114 @@
 """Speed and wait as the context fills."""
 
-from django.db.models import Q
-
-from results.core import display
-from results.core.batches import grouped
-from results.models import FigureVersion
 from results.pages.answers import charts
-from results.pages.answers.parts import Answer, computed, machine, shown, subject
+from results.pages.answers.claims import NOTHING_SETTLED, Podium, a_setup
+from results.pages.answers.depth_grid import CURVES, DEEP, DepthGrid, Point
+from results.pages.answers.parts import Answer, Chart, counted, machine, shown, subject
 from results.pages.answers.scope import Scope
-from results.pages.tables import Cell, Column, Table
-from results.queries.selection import ONE_STREAM, RANKABLE, representatives
+from results.pages.listing import Listing, Row
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Column
 
-CURVES = {
+AXES = {
     "decode": "Decode, tok/s",
+    "retained": "Speed retained, %",
     "prefill": "Prefill, tok/s",
     "wait": "Wait, s",
-    "retained": "Speed retained, %",
 }
-COLUMNS = [
+POINT_COLUMNS = [
     Column("Model"),
     Column("Hardware"),
-    Column("Filled context", "tokens"),
-    Column("Decode", "tok/s"),
-    Column("Retained", "%"),
-    Column("Prefill", "tok/s"),
-    Column("Wait", ""),
+    Column("Filled context", "tokens", quiet=True),
+    *CURVES.values(),
     Column("Note"),
 ]
-
-Place = tuple[str, int | None]  # a setup and a depth
+CURVES_ON_OFFER = 40
+RIVALS = 100
 
 
 def depth(scope: Scope) -> Answer:
-    # A gap is shown too, since it says why a depth was not reached.
-    usable = RANKABLE & ONE_STREAM & Q(withdrawn=False)
-    deep = usable & Q(depth__gt=0)
-    of_source = scope.from_one_source(deep)
-    curve = scope.choose("curve", "Chart", list(CURVES), CURVES.__getitem__) or ""
-    scope.hardware_control(of_source.filter(deep))
+    of_source = scope.from_one_source(DEEP)
+    curve = scope.choose("curve", "Show", list(AXES), AXES.__getitem__) or "decode"
+    scope.filter_control("hardware", "Hardware", DEEP)
     scope.origin_controls()
-
-    deep_figures = of_source.filter(deep)
-    places = deep_figures.values_list("setup", "depth").distinct()
-    in_order = places.order_by("model_id", "hardware_id", "setup", "depth")
-    page, paging = scope.page("depth", in_order)
-
-    of_setups = of_source.filter(usable, setup__in={setup for setup, _ in page})
-    deep_runs = list(
-        of_setups.filter(depth__gt=0).values_list("run", flat=True).distinct()
-    )
-    on_page = of_source.filter(usable, run__in=deep_runs, depth__isnull=False)
-    # Each depth has its own figure, so a new and shallow run leaves the deep ones.
-    figures = scope.fetch(representatives(on_page, per=["depth"]).order_by("figure_id"))
-    by_place = grouped(figures, lambda figure: (figure.setup, figure.depth))
-    on_empty = scope.fetch(on_page.filter(depth=0, metric="decode_tps"))
-    empty_decodes = {figure.run_id: figure for figure in reversed(on_empty)}
-
-    rows = []
-    curves = _Curves()
-    for at_depth in _from_the_empty_context(page, by_place):
-        cells = _cells(at_depth, empty_decodes)
-        rows.append(_row(at_depth, cells))
-        curves.add(at_depth[0], cells[curve])
-
-    axes = ("Filled context, tokens", CURVES[curve])
-    title = f"{CURVES[curve]}, against filled context"
-    return Answer(
+    grid = DepthGrid(scope, of_source, curve)
+    answer = Answer(
         "Speed as the context fills",
         "Depth is context that was really filled, not just allocated. The wait is the "
         "time to the first token, and speed retained is decode against the same run's "
         "empty context.",
         "This page needs depth runs.",
-        [Table("depth", "Every point", COLUMNS, rows, paging=paging)],
-        [charts.points(title, axes, curves.series, joined=list(curves.series))],
+        [grid.listing(f"{AXES[curve]}, by filled context"), _every_point(grid)],
+        [_chart(scope, grid)],
+    )
+    _add_claims(answer, scope, grid)
+    return answer
+
+
+def _add_claims(answer: Answer, scope: Scope, grid: DepthGrid) -> None:
+    ranked = scope.fetch(grid.ranked[:RIVALS])
+    podium = Podium(ranked, ["model", "hardware", "prompt_tokens"], "#grid")
+    best = podium.first
+    if best is None:
+        answer.says += [NOTHING_SETTLED] if ranked else []
+        return
+    tokens = counted(best.depth, best.get_absolute_url())
+    words = "With {} tokens in its context, {} is the fastest{}, at {} tok/s."
+    if len(ranked) == 1:
+        words = "With {} tokens in its context, {}{} runs at {} tok/s."
+    answer.says.append(
+        Sentence(words, tokens, a_setup(best), podium.proviso, shown(best))
+    )
+    for point in grid.points([best.setup]).get(best.setup, []):
+        retained, wait = point.cell("retained"), point.cell("wait")
+        if point.depth == best.depth and retained.number is not None:
+            words = "That is {} of its speed on an empty context"
+            if wait.number is None:
+                answer.says.append(Sentence(f"{words}.", retained))
+            else:
+                words += ", after a wait of {}."
+                answer.says.append(Sentence(words, retained, wait))
+    answer.caveats += podium.caveats()
+
+
+def _chart(scope: Scope, grid: DepthGrid) -> Chart:
+    by_setup = grid.points(grid.setups[:CURVES_ON_OFFER])
+    names: dict[str, str] = {}
+    for setup, points in by_setup.items():
+        figure = points[0].figures[0]
+        name = f"{figure.model} {figure.quant}".strip() + f", {figure.hardware}"
+        if name in names.values():
+            name += f" (run {figure.run_id})"
+        names[setup] = name
+    series: dict[str, list[charts.Point]] = {}
+    for setup in scope.boxes("draw", "Curves to draw", names) or names:
+        series[names[setup]] = []
+        for point in by_setup[setup]:
+            value = point.cell(grid.curve).amount
+            if value is not None:
+                series[names[setup]].append((point.depth, value, names[setup]))
+    axes = ("Filled context, tokens", AXES[grid.curve])
+    title = f"{AXES[grid.curve]}, against filled context"
+    return charts.points(title, axes, series, joined=list(series))
+
+
+def _every_point(grid: DepthGrid) -> Listing[str]:
+    def rows_of(setups: list[str]) -> list[Row]:
+        rows = []
+        for points in grid.points(setups).values():
+            rows += [_point_row(point) for point in points]
+        return rows
+
+    setups = grid.figures.filter(DEEP).values_list("setup", flat=True).distinct()
+    in_order = setups.order_by("model_id", "hardware_id", "setup")
+    title = "Every point, with its wait and its notes"
+    return Listing(
+        "depth", title, POINT_COLUMNS, in_order, rows_of, size=25, is_folded=True
     )
 
 
-def _from_the_empty_context(
-    places: list[Place], by_place: dict[Place, list[FigureVersion]]
-) -> list[list[FigureVersion]]:
-    """Return the figures at each place, with each setup's empty context first."""
-    every_place: dict[Place, None] = {}
-    for setup, filled in places:
-        every_place |= {(setup, 0): None, (setup, filled): None}
-    return [by_place[place] for place in every_place if place in by_place]
-
-
-class _Curves:
-    """One series of points for each setup, under a name that tells it apart."""
-
-    def __init__(self) -> None:
-        self.series: dict[str, list[charts.Point]] = {}
-        self._names: dict[str, str] = {}
-
-    def add(self, figure: FigureVersion, cell: Cell) -> None:
-        if figure.setup not in self._names:
-            name = f"{figure.model} {figure.quant}".strip() + f", {figure.hardware}"
-            if name in self.series:
-                name += f" (run {figure.run_id})"
-            self._names[figure.setup] = name
-            self.series[name] = []
-        name = self._names[figure.setup]
-        value = cell.figure.value if cell.figure else cell.number
-        if value is not None:
-            self.series[name].append((figure.depth or 0, value, name))
-
-
-def _row(figures: list[FigureVersion], cells: dict[str, Cell]) -> list[Cell]:
-    first = figures[0]
-    filled = Cell(f"{first.depth:,}", number=first.depth)
-    notes = " ".join(dict.fromkeys(figure.note for figure in figures)).strip()
-    return [subject(first), machine(first), filled, *cells.values(), Cell(notes)]
-
-
-def _cells(
-    figures: list[FigureVersion], empty_decodes: dict[int, FigureVersion]
-) -> dict[str, Cell]:
-    by_metric = {figure.metric: figure for figure in figures}
-    decode = by_metric.get("decode_tps")
-    return {
-        "decode": shown(decode, tick=bool(decode and decode.value)),
-        "retained": _retained(decode, empty_decodes),
-        "prefill": shown(by_metric.get("prefill_tps")),
-        "wait": _wait(by_metric.get("ttft_ms")),
-    }
-
-
-def _retained(
-    decode: FigureVersion | None, empty_decodes: dict[int, FigureVersion]
-) -> Cell:
-    if decode is None or decode.value is None:
-        return Cell()
-    empty = decode if decode.depth == 0 else empty_decodes.get(decode.run_id)
-    if empty is None or not empty.value:
-        return Cell()
-    share = 100 * decode.value / empty.value
-    return computed(share, "{:.0f}%".format, decode, empty, marks="")
-
-
-def _wait(wait: FigureVersion | None) -> Cell:
-    if wait and wait.value:
-        return computed(wait.value / 1000, display.duration, wait)
-    return shown(wait)
+def _point_row(point: Point) -> Row:
+    first = point.figures[0]
+    notes = " ".join(dict.fromkeys(figure.note for figure in point.figures)).strip()
+    cells = [point.cell(curve) for curve in CURVES]
+    return [subject(first), machine(first), counted(point.depth), *cells, Cell(notes)]

@@ -1,182 +1,318 @@
 """Speed per watt and per dollar."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
-from django.db.models import Exists, F, Q, Subquery, Value
-from django.db.models.functions import Coalesce, NullIf
+from django.db.models import Q
 
+from results.core import display
+from results.core.batches import grouped
 from results.models import FigureVersion, Hardware
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
+from results.pages.answers.claims import (
+    NOTHING_SETTLED,
+    a_setup,
+    name_differences,
+    not_settled_ahead,
+    proviso,
+    ranking_note,
+    unlike,
+)
 from results.pages.answers.parts import (
     Answer,
-    computed,
-    leader,
-    name_differences,
+    Chart,
+    address,
+    counted,
+    named,
     shown,
     subject,
 )
-from results.pages.answers.scope import Scope
-from results.pages.tables import Cell, Column, Paging, Table
-from results.queries.selection import (
-    RANKABLE,
-    STANDING,
-    of_the_same_run,
-    representatives,
+from results.pages.answers.scope import Scope, count_by
+from results.pages.answers.scores import (
+    BENCHED,
+    SAMPLED,
+    USABLE,
+    Score,
+    best_of,
+    by_speed_per_card,
+    per_dollar,
+    per_watt,
 )
+from results.pages.listing import Listing, Row, each
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Column
+from results.queries.selection import PREFERRED_FIRST, RANKABLE, STANDING
 
-JOULES_PER_KWH = 3.6e6
-ROWS_PER_PAGE = 330  # shared among all the tables
-USABLE = STANDING & RANKABLE & Q(headline=True, hardware__isnull=False)
-USABLE &= ~Q(value=None) & ~Q(value=0)
-SAMPLED = Q(metric="power_w")
-BENCHED = Q(metric="decode_tps", protocol="bench")
+MEASURES = {"watt": "tok/s per W", "dollar": "tok/s per $1,000"}
+CELLS_PER_PAGE = 200
+MACHINE_COLUMNS = [
+    Column("Hardware"),
+    Column("Best per watt", "tok/s per W"),
+    Column("Generating", "W", lowest_first=True),
+    Column("Idle", "W", lowest_first=True),
+    Column("Price", "$", quiet=True, lowest_first=True),
+    Column("Best per $1,000", "tok/s"),
+]
+WATT_COLUMNS = [
+    Column("Model"),
+    Column("Per watt", "tok/s per W"),
+    Column("Energy", "kWh per million tokens", lowest_first=True),
+    Column("Decode", "tok/s"),
+    Column("Power", "W", lowest_first=True),
+]
+DOLLAR_COLUMNS = [
+    Column("Model"),
+    Column("Per $1,000", "tok/s"),
+    Column("Decode", "tok/s"),
+]
 
-
-@dataclass
-class Score:
-    value: float
-    decode: FigureVersion
-    power: FigureVersion | None = None
-
-    @property
-    def inputs(self) -> list[FigureVersion]:
-        return [self.decode, self.power] if self.power else [self.decode]
-
-    @property
-    def settled(self) -> bool:
-        return all(figure.settled for figure in self.inputs)
-
-
-@dataclass
-class Ranking:
-    """One page of one machine's scores, the best first."""
-
-    name: str
-    hardware: Hardware
-    scores: list[Score]
-    paging: Paging
-
-    def cell(self, score: Score, decimals: int) -> Cell:
-        is_best = score is leader(self.scores, self.paging)
-        text = f"{{:,.{decimals}f}}".format
-        return computed(score.value, text, *score.inputs, best=is_best)
-
-    def differences(self) -> str:
-        settled = [score.decode for score in self.scores if score.settled]
-        return name_differences(settled, "model")
+Weights = tuple[int, str, str]  # a model's id, a quant and an engine: a row of the grid
 
 
 def efficiency(scope: Scope) -> Answer:
-    priced = Hardware.objects.filter(price_usd__gt=0).values_list("pk", flat=True)
-    # In a view of the past, a machine may have had a price that it has since lost.
-    maybe_priced = [*priced, *scope.filters.names.past_hardware]
-    has_data = USABLE & (SAMPLED | (BENCHED & Q(hardware__in=maybe_priced)))
+    machines = scope.catalog.machine_by_id
+    priced = [pk for pk in machines if machines[pk].price_usd]
+    has_data = USABLE & (SAMPLED | (BENCHED & Q(hardware__in=priced)))
     has_data &= Q(metric__in=["power_w", "decode_tps"])  # which an index can start from
-    figures = scope.from_one_source(has_data).filter(has_data)
-    scope.hardware_control(figures)
-    machines = scope.choose_machines(figures)
+    of_source = scope.from_one_source(has_data)
+    decodes = USABLE & Q(metric="decode_tps")
+    counts = count_by(of_source.filter(decodes), "hardware")
+    offered = ["watt"] if of_source.filter(USABLE, SAMPLED).exists() else []
+    offered += ["dollar"] if counts.keys() & priced else []
+    measure = scope.choose("per", "Show", offered, MEASURES.__getitem__) or "watt"
+    scope.filter_control("hardware", "Hardware", decodes)
+    chosen = scope.choose_machines(counts)
     scope.origin_controls()
 
-    size = ROWS_PER_PAGE // (2 * len(machines) or 1)
-    of_source = scope.filters.figures(without=["source"]).filter(source=scope.source)
-    usable = of_source.filter(USABLE)
-    per_watt = [_per_watt(scope, usable, machine, size) for machine in machines]
-    per_dollar = [
-        _per_dollar(scope, usable, machine, size)
-        for machine in machines
-        if machine.price_usd
-    ]
-
-    bars = []
-    for ranking in per_watt:
-        for score in ranking.scores:
-            label, series = score.decode.model.name, ranking.hardware.name
-            bars.append(charts.Bar(label, score.value, series, score.settled))
-    bars.sort(key=lambda bar: -bar.length)
-    tables = [_watt_table(ranking) for ranking in per_watt]
-    tables += [_dollar_table(ranking) for ranking in per_dollar]
-    return Answer(
+    page = Efficiency(scope, of_source.filter(hardware__in=chosen), chosen, measure)
+    answer = Answer(
         "Speed per watt and per dollar",
         "Watts are sampled during the same run as the speed, never taken from a spec "
-        "sheet. The best settled figure of each machine is shaded.",
+        "sheet. Prices are the catalog's, for the card alone.",
         "This page needs sustained runs with a power sensor, or bench runs on hardware "
         "that has a price.",
-        tables,
-        [charts.bars("The most tokens per watt", "tok/s per W", bars)],
+        [page.machine_listing(), page.grid_listing(), *page.rankings()],
+        [page.chart()],
     )
+    page.add_claims(answer)
+    return answer
 
 
-def _per_watt(
-    scope: Scope, usable: VersionQuerySet, machine: Hardware, size: int
-) -> Ranking:
-    name = f"watt-{machine.slug}"
-    decodes = scope.public_figures.filter(USABLE, metric="decode_tps")
-    beside = of_the_same_run(decodes, "decode_tps")
-    powers = usable.filter(SAMPLED, Exists(beside), hardware=machine)
-    score = Subquery(beside.values("value")[:1]) / F("value")
-    ranked = representatives(powers).order_by(score.desc(), "figure_id")
-    page, paging = scope.figure_page(name, ranked, size)
+@dataclass
+class Efficiency:
+    scope: Scope
+    figures: VersionQuerySet
+    machines: list[Hardware]
+    measure: str
 
-    of_page = decodes.filter(run__in=[power.run_id for power in page])
-    by_run = {decode.run_id: decode for decode in scope.fetch(of_page)}
-    scores = []
-    for power in page:
-        decode = by_run[power.run_id]
-        scores.append(Score((decode.value or 0) / (power.value or 1), decode, power))
-    return Ranking(name, machine, scores, paging)
+    @cached_property
+    def _per_watt(self) -> list[Score]:
+        return per_watt(self.scope, self.figures)
 
+    @cached_property
+    def _scores(self) -> list[Score]:
+        """Those of the measure that the reader chose, the best first."""
+        if self.measure == "watt":
+            return self._per_watt
+        return per_dollar(self.scope.fetch(by_speed_per_card(self.figures)))
 
-def _per_dollar(
-    scope: Scope, usable: VersionQuerySet, machine: Hardware, size: int
-) -> Ranking:
-    name = f"dollar-{machine.slug}"
-    decodes = representatives(usable.filter(BENCHED, hardware=machine))
-    per_card = F("value") / Coalesce(NullIf("gpu_count", Value(0)), Value(1))
-    ranked = decodes.order_by(per_card.desc(), "figure_id")
-    page, paging = scope.figure_page(name, ranked, size)
-    scores = []
-    for decode in page:
-        thousands = (machine.price_usd or 0) * (decode.gpu_count or 1) / 1000
-        scores.append(Score((decode.value or 0) / thousands, decode))
-    return Ranking(name, machine, scores, paging)
+    @cached_property
+    def _watts_by_machine(self) -> dict[int | None, list[Score]]:
+        return grouped(self._per_watt, lambda score: score.decode.hardware_id)
 
+    def add_claims(self, answer: Answer) -> None:
+        best = best_of(self._scores)
+        if best is None:
+            answer.says += [NOTHING_SETTLED] if self._scores else []
+            return
+        ahead = [score.cell() for score in self._scores[: self._scores.index(best)]]
+        per = self.measure + proviso(len(ahead))
+        setup, unit = a_setup(best.decode), MEASURES[self.measure]
+        words = "{} gives the most speed per {}: {} {}."
+        answer.says.append(Sentence(words, setup, per, best.cell(), unit))
+        if best.power:
+            words = "At {} tok/s and {} W, a million tokens take {} kWh."
+            speed, watts = shown(best.decode), shown(best.power)
+            answer.says.append(Sentence(words, speed, watts, best.energy()))
+        answer.caveats += not_settled_ahead(ahead, "#grid")
+        settled = [score.decode for score in self._scores if score.settled]
+        answer.caveats += unlike(settled, "model", "hardware")
 
-def _watt_table(ranking: Ranking) -> Table:
-    columns = [
-        Column("Model"),
-        Column("Per watt", "tok/s per W"),
-        Column("Energy", "kWh per million tokens"),
-        Column("Decode", "tok/s"),
-        Column("Power", "W"),
-    ]
-    rows = []
-    for score in ranking.scores:
-        kwh = 1e6 / score.value / JOULES_PER_KWH
-        row = [
-            subject(score.decode),
-            ranking.cell(score, decimals=2),
-            computed(kwh, "{:.3f}".format, *score.inputs, marks=""),
-            shown(score.decode, tick=True),
-            shown(score.power),
+    def chart(self) -> Chart:
+        bars = []
+        for score in self._scores[: charts.MAX_BARS + 1]:
+            label, series = score.decode.model.name, str(score.decode.hardware)
+            bars.append(charts.Bar(label, score.value, series, score.settled))
+        title = f"The most speed per {self.measure}"
+        return charts.bars(title, MEASURES[self.measure], bars)
+
+    def machine_listing(self) -> Listing[Hardware]:
+        return Listing(
+            "machines",
+            "Machine by machine",
+            MACHINE_COLUMNS,
+            self.machines,
+            each(self._machine_row),
+            note="Each best is a settled figure, of the model named under it. Idle is "
+            "the newest sample with a model loaded and no request.",
+            is_summary=True,
+        )
+
+    def _machine_row(self, hardware: Hardware) -> Row:
+        scores = self._watts_by_machine.get(hardware.pk, [])
+        own = self.figures.filter(hardware=hardware)
+        idle = own.filter(STANDING, RANKABLE, metric="idle_power_w")
+        idle_watts = self.scope.fetch(idle.order_by(*PREFERRED_FIRST)[:1])
+        price, cheapest = Cell("not known", gap=True), Cell()
+        if hardware.price_usd:
+            price, cheapest = counted(hardware.price_usd), _best(self._best_buy(own))
+        return [
+            named(hardware),
+            _best(best_of(scores)) if scores else _never_sampled(),
+            _span_of_watts(scores, hardware) if scores else _never_sampled(),
+            shown(idle_watts[0]) if idle_watts else _never_sampled(),
+            price,
+            cheapest,
         ]
-        rows.append(row)
-    title = f"Per watt: {ranking.hardware}"
-    note = ranking.differences()
-    return Table(ranking.name, title, columns, rows, note, ranking.paging)
+
+    def _best_buy(self, of_machine: VersionQuerySet) -> Score | None:
+        leader = by_speed_per_card(of_machine).settled()[:1]
+        return best_of(per_dollar(self.scope.fetch(leader)))
+
+    def grid_listing(self) -> Listing[Weights]:
+        decodes = self.figures.filter(USABLE, metric="decode_tps")
+        ran = decodes.values_list("model", "quant", "engine").distinct()
+        scored = [_weights(score.decode) for score in self._scores]
+        unit = MEASURES[self.measure]
+        columns = [Column(one.name, unit, name=one.slug) for one in self.machines]
+        meaning = "The best settled figure of each column is shaded."
+        settled = [score.decode for score in self._scores if score.settled]
+        differences = name_differences(settled, "model", "hardware")
+        return Listing(
+            "grid",
+            "Model by model, the best first",
+            [Column("Model"), *columns],
+            list(dict.fromkeys([*scored, *sorted(ran)])),
+            self._grid_rows,
+            note=f"{meaning} {differences}",
+            size=CELLS_PER_PAGE // max(len(self.machines), 8),
+            is_summary=True,
+        )
+
+    @cached_property
+    def _cells(self) -> dict[tuple[Weights, int | None], Score]:
+        """Of the configs that share a cell, the best settled one fills it."""
+        by_cell = grouped(
+            self._scores, lambda one: (_weights(one.decode), one.decode.hardware_id)
+        )
+        return {cell: best_of(own) or own[0] for cell, own in by_cell.items()}
+
+    def _grid_rows(self, page: list[Weights]) -> list[Row]:
+        of_models = self.figures.filter(model__in={model for model, _, _ in page})
+        decodes = of_models.filter(USABLE, metric="decode_tps")
+        ran = set(decodes.values_list("model", "quant", "engine", "hardware"))
+        by_machine = grouped(self._scores, lambda score: score.decode.hardware_id)
+        records = {pk: best_of(scores) for pk, scores in by_machine.items()}
+        rows = []
+        for weights in page:
+            model_id, quant, engine = weights
+            model = self.scope.catalog.model_by_id[model_id]
+            row = [named(model, " · ".join(filter(None, [quant, engine])))]
+            for hardware in self.machines:
+                if score := self._cells.get((weights, hardware.pk)):
+                    is_record = score is records[hardware.pk]
+                    row.append(score.cell(best=is_record, below=_basis(score)))
+                elif (*weights, hardware.pk) in ran:
+                    row.append(self._gap(model.name, hardware))
+                else:
+                    row.append(Cell())
+            rows.append(row)
+        return rows
+
+    def _gap(self, model: str, hardware: Hardware) -> Cell:
+        """Say why a model that ran on a machine has no score there."""
+        if self.measure == "dollar":
+            return Cell("no bench run" if hardware.price_usd else "no price", gap=True)
+        asked = {"model": model, "hardware": hardware.name, "protocol": "sustained"}
+        return _never_sampled(address("/requests/new/", **asked))
+
+    def rankings(self) -> list[Listing[Score] | Listing[FigureVersion]]:
+        priced = [hardware for hardware in self.machines if hardware.price_usd]
+        return [*map(self._watt_listing, self.machines), *map(self._dollars, priced)]
+
+    def _watt_listing(self, hardware: Hardware) -> Listing[Score]:
+        scores = self._watts_by_machine.get(hardware.pk, [])
+        return Listing(
+            f"watt-{hardware.slug}",
+            f"Per watt: {hardware}",
+            WATT_COLUMNS,
+            scores,
+            each(partial(_watt_row, best_of(scores))),
+            note=ranking_note("The best settled figure is shaded.", "model"),
+            order="-per_watt",
+            is_folded=True,
+        )
+
+    def _dollars(self, hardware: Hardware) -> Listing[FigureVersion]:
+        own = self.figures.filter(hardware=hardware)
+
+        def rows_of(decodes: list[FigureVersion]) -> list[Row]:
+            best = self._best_buy(own)
+            rows = []
+            for score in per_dollar(self.scope.fetch(decodes)):
+                speed = shown(score.decode, tick=True)
+                rows.append(
+                    [subject(score.decode), score.cell(best=score == best), speed]
+                )
+            return rows
+
+        meaning = f"At the catalog's price of ${hardware.price_usd:,.0f} a card."
+        return Listing(
+            f"dollar-{hardware.slug}",
+            f"Per $1,000: {hardware}",
+            DOLLAR_COLUMNS,
+            by_speed_per_card(own),
+            rows_of,
+            note=ranking_note(meaning, "model"),
+            order="-per_1000",
+            is_folded=True,
+        )
 
 
-def _dollar_table(ranking: Ranking) -> Table:
-    columns = [
-        Column("Model"),
-        Column("Per $1,000", "tok/s"),
-        Column("Decode", "tok/s"),
+def _weights(figure: FigureVersion) -> Weights:
+    return figure.model_id, figure.quant, figure.engine
+
+
+def _never_sampled(url: str = "") -> Cell:
+    return Cell("never sampled", url, gap=True)
+
+
+def _best(score: Score | None) -> Cell:
+    if score is None:
+        return Cell("none settled", gap=True)
+    return score.cell(below=score.decode.model.name)
+
+
+def _span_of_watts(scores: list[Score], hardware: Hardware) -> Cell:
+    watts = sorted(score.power.value or 0 for score in scores if score.power)
+    ends = dict.fromkeys(f"{end:,.0f}" for end in (watts[0], watts[-1]))
+    url = address("/efficiency/", table=f"watt-{hardware.slug}", hardware=hardware.slug)
+    url += f"&source={scores[0].decode.source.slug}#watt-{hardware.slug}"
+    below = display.counted(len(watts), "setup")
+    return Cell("–".join(ends), url, number=watts[-1], below=below)
+
+
+def _basis(score: Score) -> str:
+    speed = f"{display.value_text(score.decode)} tok/s"
+    return f"{speed}, {display.value_text(score.power)} W" if score.power else speed
+
+
+def _watt_row(best: Score | None, score: Score) -> Row:
+    return [
+        subject(score.decode),
+        score.cell(best=score is best),
+        score.energy(),
+        shown(score.decode, tick=True),
+        shown(score.power),
     ]
-    rows = []
-    for score in ranking.scores:
-        speed = shown(score.decode, tick=True)
-        rows.append([subject(score.decode), ranking.cell(score, decimals=0), speed])
-    title = f"Per $1,000: {ranking.hardware}"
-    price = f"${ranking.hardware.price_usd:,.0f}"
-    note = f"At the catalog's price of {price} a card. {ranking.differences()}"
-    return Table(ranking.name, title, columns, rows, note, ranking.paging)

@@ -8,6 +8,7 @@ from results.estimates.pairings import Pairing
 from results.estimates.refitting import current_estimator
 from results.estimator.cases import SPEEDS
 from results.models import Hardware, LanguageModel
+from results.pages.answers.parts import estimated
 from results.pages.answers.scope import Scope
 from results.pages.tables import Cell
 
@@ -37,9 +38,9 @@ class GapEstimates:
         speed = pairing.decode() if self._metric == "decode_tps" else pairing.prefill()
         if speed is None:
             return None
-        text = f"~{display.rough(speed.value)}"
-        below = f"{pairing.quant} · {display.between(speed)}"
-        return Cell(text, url, marks="estimate", below=below, gap=True)
+        cell = estimated(speed.value, display.rough, url)
+        cell.below = f"{pairing.quant} · {display.between(speed)}"
+        return cell
 
 
 def gap_estimates(
@@ -47,9 +48,9 @@ def gap_estimates(
 ) -> GapEstimates | None:
     """Offer the switch, and return what fills the gaps if it is on."""
     choice = scope.choose("estimates", "Gaps", list(CHOICES), CHOICES.__getitem__)
-    if choice != "on" or scope.is_csv:  # an export holds only figures
+    if choice != "on" or scope.tables.is_csv:  # an export holds only figures
         return None
-    if scope.filters.audit_number is not None:
+    if scope.is_past:
         scope.notices.append("The past has no estimates.")
     elif metric not in SPEEDS or protocol != "bench":
         scope.notices.append("Only decode and prefill under bench are estimated.")

@@ -1,28 +1,29 @@
 """The KV cache: per token, and at a context."""
 
+from functools import partial
+
 from django.db.models import Q
 
 from results.models import FigureVersion
 from results.pages.answers import charts
-from results.pages.answers.parts import Answer, computed, named, shown
+from results.pages.answers.claims import NOTHING_SETTLED, unlike
+from results.pages.answers.parts import Answer, computed, counted, named, shown
 from results.pages.answers.scope import Scope
-from results.pages.tables import Cell, Column, Table
-from results.queries.offers import KIB_PER_GIB
+from results.pages.listing import Listing, Row
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Column
 from results.queries.selection import STANDING, best_first, representatives
 
 METRIC = "kv_kib_per_token"
+KIB_PER_GIB = 2**20
 COLUMNS = [
     Column("Model"),
     Column("Cache config"),
-    Column("Per token", "KiB"),
-    Column("Context", "tokens"),
-    Column("KV cache", "GiB"),
-    Column("Model's own limit", "tokens"),
+    Column("Per token", "KiB", lowest_first=True),
+    Column("Context", "tokens", quiet=True),
+    Column("KV cache", "GiB", lowest_first=True),
+    Column("Model's own limit", "tokens", quiet=True),
 ]
-
-
-def kv_gib(per_token: FigureVersion, context: float) -> float:
-    return (per_token.value or 0) * context / KIB_PER_GIB
 
 
 def memory(scope: Scope) -> Answer:
@@ -32,36 +33,75 @@ def memory(scope: Scope) -> Answer:
     wanted = int(scope.number("context", "Context, tokens", default=131_072) or 0)
     scope.origin_controls()
 
-    smallest_first = best_first(representatives(sizes), METRIC)
-    figures, paging = scope.figure_page("memory", smallest_first)
-    rows = [_row(figure, wanted) for figure in figures]
+    figures = scope.fetch(best_first(representatives(sizes), METRIC))
+    listing = Listing(
+        "memory",
+        "KV cache",
+        COLUMNS,
+        figures,
+        scope.each_figure(partial(_row, wanted)),
+        note="Add the cache to the size of the weights to see what a model needs.",
+        order="per_token",
+    )
     bars = [_bar(figure, wanted) for figure in figures]
     bars.sort(key=lambda bar: bar.length)
-    return Answer(
+    answer = Answer(
         "Memory for the context",
         "The KV cache comes on top of the weights. Its size is the size per token "
         "times the context, up to the model's own limit.",
         "This page needs footprint runs.",
-        [Table("memory", "KV cache", COLUMNS, rows, paging=paging)],
+        [listing],
         [charts.bars(f"KV cache at {wanted:,} tokens, by cache type", "GiB", bars)],
     )
+    if figures:
+        _add_claims(answer, figures, wanted)
+    return answer
+
+
+def _add_claims(
+    answer: Answer, smallest_first: list[FigureVersion], wanted: int
+) -> None:
+    reaching = [one for one in smallest_first if _context(one, wanted) == wanted]
+    settled = [figure for figure in reaching if figure.settled]
+    tokens = counted(wanted, "#memory")
+    if not reaching:
+        answer.says.append(Sentence("No model here takes {} tokens.", tokens))
+    elif not settled:
+        answer.says.append(NOTHING_SETTLED)
+    else:
+        ends = [
+            Sentence("{} GiB for {}", _size(figure, wanted), named(figure.model))
+            for figure in dict.fromkeys([settled[0], settled[-1]])
+        ]
+        span = Sentence("from {} to {}", *ends) if len(ends) > 1 else ends[0]
+        answer.says.append(Sentence("A context of {} tokens takes {}.", tokens, span))
+        answer.caveats += unlike(settled, "model", "hardware", "gpu_count", "quant")
 
 
 def _context(figure: FigureVersion, wanted: int) -> int:
     return min(wanted, figure.model.native_context or wanted)
 
 
-def _row(figure: FigureVersion, wanted: int) -> list[Cell]:
-    context = _context(figure, wanted)
+def _gib(figure: FigureVersion, wanted: int) -> float:
+    return (figure.value or 0) * _context(figure, wanted) / KIB_PER_GIB
+
+
+def _size(figure: FigureVersion, wanted: int) -> Cell:
+    return computed(_gib(figure, wanted), "{:,.2f}".format, figure, marks="")
+
+
+def _row(wanted: int, figure: FigureVersion) -> Row:
+    context = counted(_context(figure, wanted))
+    if context.number != wanted:
+        context.below = "stops at its limit"
     limit = figure.model.native_context
-    remark = "stops at its limit" if context < wanted else ""
     return [
         named(figure.model, figure.model.attention),
         Cell(figure.config, below=figure.engine),
         shown(figure, tick=True),
-        Cell(f"{context:,}", number=context, below=remark),
-        computed(kv_gib(figure, context), "{:,.2f}".format, figure, marks=""),
-        Cell(f"{limit:,}", number=limit) if limit else Cell("unknown", gap=True),
+        context,
+        _size(figure, wanted),
+        counted(limit) if limit else Cell("unknown", gap=True),
     ]
 
 
@@ -71,4 +111,4 @@ def _bar(figure: FigureVersion, wanted: int) -> charts.Bar:
     if context < wanted:
         label += f" at {context:,}"
     cache_type = figure.settings.get("kv_dtype", "not stated")
-    return charts.Bar(label, kv_gib(figure, context), cache_type, figure.settled)
+    return charts.Bar(label, _gib(figure, wanted), cache_type, figure.settled)

@@ -2,30 +2,60 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal
+from urllib.parse import urlencode
 
 from results.core import display
-from results.core.comparing import differing
 from results.models import FigureVersion, Hardware, LanguageModel
-from results.pages.tables import (
-    Cell,
-    Paging,
-    Table,
-)
-
-MAX_NAMED_VALUES = 4
+from results.pages.listing import Listing
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Link
 
 
-class MaybeSettled(Protocol):
-    @property
-    def settled(self) -> bool: ...
+@dataclass
+class Control:
+    name: str
+    label: str
+    value: object  # for boxes, the list of those that are ticked
+    options: Sequence[tuple[object, str]] = ()
+    kind: Literal["menu", "number", "boxes"] = "menu"
+    placeholder: str = ""  # what a number is taken to be while it is left blank
+    is_minor: bool = False  # it is folded away until it has a value
 
 
-Ranked = TypeVar("Ranked", bound=MaybeSettled)
+@dataclass
+class Chart:
+    title: str
+    figure: dict[str, Any]  # as Plotly takes it
+
+
+@dataclass
+class Answer:
+    title: str
+    lead: str  # what the page's words mean
+    when_empty: str
+    tables: list[Listing[Any]]
+    charts: list[Chart] = field(default_factory=list)
+    says: list[Sentence] = field(default_factory=list)  # the first is the page's title
+    caveats: list[Sentence] = field(default_factory=list)
+    # The page's other forms, each with whether it is the one shown.
+    views: list[tuple[Link, bool]] = field(default_factory=list)
+
+
+def address(path: str, **parameters: object) -> str:
+    """Return a path with the parameters that have a value. A list is repeated."""
+    given = {name: value for name, value in parameters.items() if value}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
 def shown(figure: FigureVersion | None, **options: Any) -> Cell:
     return Cell(figure=figure, **options)
+
+
+def tickable(figure: FigureVersion | None, **options: Any) -> Cell:
+    """Return a figure's cell, with a tick box if it has a value that stands."""
+    stands = bool(figure and figure.value is not None and not figure.withdrawn)
+    return Cell(figure=figure, tick=stands, **options)
 
 
 def computed(
@@ -42,14 +72,45 @@ def computed(
         return Cell()
     prefix = "~" if any(figure.qualifier for figure in inputs) else ""
     options.setdefault("marks", display.mark_names(inputs))
-    url = inputs[0].get_absolute_url()
-    return Cell(prefix + text(number), url, number=number, **options)
+    options.setdefault("url", inputs[0].get_absolute_url())
+    return Cell(prefix + text(number), number=number, **options)
+
+
+def estimated(number: float, text: Callable[[float], str], url: str = "") -> Cell:
+    return Cell(f"~{text(number)}", url, number=number, marks="estimate", gap=True)
+
+
+def ratio_of(ratio: float, a: FigureVersion, b: FigureVersion) -> Cell:
+    """Return a ratio as a link to the comparison that allows it."""
+    url = address("/compare/", figure=[a.figure_id, b.figure_id])
+    return computed(ratio, "{:.2f}x".format, a, b, url=url)
+
+
+def counted(number: float | None, url: str = "") -> Cell:
+    """Return the cell for a count, or for a fact of the catalog."""
+    return Cell() if number is None else Cell(f"{number:,.10g}", url, number=number)
+
+
+def waited(wait: FigureVersion | None) -> Cell:
+    """Return a time to first token in seconds or minutes."""
+    if wait and wait.value and not wait.withdrawn:
+        return computed(wait.value / 1000, display.duration, wait)
+    return shown(wait)
 
 
 def named(catalog_item: LanguageModel | Hardware | None, below: str = "") -> Cell:
     if not catalog_item:
         return Cell()
     return Cell(catalog_item.name, catalog_item.get_absolute_url(), below=below)
+
+
+def parameters(model: LanguageModel) -> Cell:
+    """Return a model's size in billions, with the active part below."""
+    cell = counted(model.params_b or None)
+    if model.params_b and model.active_params_b not in (None, 0, model.params_b):
+        sign = "~" if model.active_inferred else ""
+        cell.below = f"{sign}{model.active_params_b:g} active"
+    return cell
 
 
 def machine(figure: FigureVersion) -> Cell:
@@ -59,63 +120,21 @@ def machine(figure: FigureVersion) -> Cell:
     return named(figure.hardware)
 
 
+def how_run(figure: FigureVersion) -> str:
+    return " · ".join(filter(None, [figure.quant, figure.engine, figure.config]))
+
+
 def subject(figure: FigureVersion) -> Cell:
     """Return a cell that names a figure's model, with how it was run below."""
-    facts = [figure.quant, figure.engine, figure.config]
-    return named(figure.model, " · ".join(fact for fact in facts if fact))
+    return named(figure.model, how_run(figure))
 
 
-@dataclass
-class Control:
-    name: str
-    label: str
-    value: object
-    options: Sequence[tuple[object, str]] | None = None  # None: a number to type
-
-
-@dataclass
-class Chart:
-    title: str
-    figure: dict[str, Any]  # as Plotly takes it
-
-
-@dataclass
-class Answer:
-    title: str
-    lead: str
-    when_empty: str
-    tables: list[Table]
-    charts: list[Chart] = field(default_factory=list)
-    verdict: str = ""
-
-    def __post_init__(self) -> None:
-        self.tables = [table for table in self.tables if table.rows]
-        self.charts = [chart for chart in self.charts if chart.figure["data"]]
-
-
-def leader(ranked: Sequence[Ranked], paging: Paging) -> Ranked | None:
-    """Return the first settled row of a ranking, which only its first page can have."""
-    if paging.number == 1:
-        for row in ranked:
-            if row.settled:
-                return row
-    return None
+def dated(figure: FigureVersion) -> Cell:
+    """Return a figure's date as a link to the history of its setup."""
+    return Cell(figure.date or "undated", f"/runs/{figure.run_id}/history/")
 
 
 def by_metric(figures: Iterable[FigureVersion]) -> dict[str, FigureVersion]:
     """Return the first figure of each metric, with headline ones preferred."""
     best_last = sorted(figures, key=lambda figure: (figure.headline, -figure.figure_id))
     return {figure.metric: figure for figure in best_last}
-
-
-def name_differences(figures: Sequence[FigureVersion], *apart_from: str) -> str:
-    """Return the sentence that must stand beside figures that are ranked together."""
-    parts = []
-    for name, values in differing(figures, apart_from).items():
-        listed = [value or "unstated" for value in values[:MAX_NAMED_VALUES]]
-        if len(values) > MAX_NAMED_VALUES:
-            listed.append("…")
-        parts.append(f"{name.replace('_', ' ')} ({', '.join(listed)})")
-    if not parts:
-        return ""
-    return f"These figures differ in {'; '.join(parts)}."

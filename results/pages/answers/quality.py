@@ -1,36 +1,45 @@
-"""Speed against quality, response length by scenario, and quant ladders."""
+"""Speed against quality, scores and lengths by scenario, and quant ladders."""
 
+from functools import partial
 from typing import NamedTuple
 
-from django.db.models import Exists, Min, OuterRef, Q, Subquery
+from django.db.models import Min, Q
 
-from results.core.batches import batched, grouped
+from results.core.batches import grouped
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
-from results.pages.answers.parts import (
-    Answer,
-    Chart,
-    by_metric,
-    machine,
-    name_differences,
-    named,
-    shown,
-    subject,
+from results.pages.answers.claims import (
+    NOTHING_SETTLED,
+    a_model,
+    ranking_note,
+    unlike,
 )
+from results.pages.answers.ladders import (
+    about_a_ladder,
+    ladder_chart,
+    ladder_listing,
+    ladders_of,
+)
+from results.pages.answers.parts import Answer, Chart, computed, machine, shown, subject
 from results.pages.answers.scope import Scope
-from results.pages.tables import Cell, Column, Table
-from results.queries.selection import (
-    PREFERRED_FIRST,
-    RANKABLE,
-    STANDING,
-    representatives,
-)
+from results.pages.listing import Listing, Row, each
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Column
+from results.queries.selection import RANKABLE, STANDING, representatives
 
 # Each table needs one of these.
 TELLING_METRICS = ("quality_score", "response_tokens", "weights_gib")
 SCENARIOS_AT_ONCE = 12
-ROWS_PER_TABLE = 50
+MOST_POINTS = 100
+OVERALL_COLUMNS = [
+    Column("Model"),
+    Column("Hardware"),
+    Column("Live", "tok/s"),
+    Column("Quality", "of 5"),
+    Column("Pareto"),
+    Column("Speed × quality", "", name="product"),
+]
 
 
 class Scored(NamedTuple):
@@ -41,54 +50,78 @@ class Scored(NamedTuple):
     def settled(self) -> bool:
         return self.speed.settled and self.score.settled
 
+    @property
+    def product(self) -> float:
+        return (self.speed.value or 0) * (self.score.value or 0)
+
+    def product_cell(self) -> Cell:
+        return computed(self.product, "{:,.0f}".format, self.speed, self.score)
+
 
 def quality(scope: Scope) -> Answer:
     usable = STANDING & RANKABLE & Q(protocol__in=["suite", "ladder"])
     usable &= Q(value__isnull=False)
-    figures = scope.from_one_source(usable & Q(metric__in=TELLING_METRICS)).filter(
-        usable
-    )
+    has_data = usable & Q(metric__in=TELLING_METRICS)
+    figures = scope.from_one_source(has_data).filter(usable)
     scope.origin_controls()
 
     suites = figures.filter(protocol="suite")
-    needed = scope.rows_needed("quality", ROWS_PER_TABLE)
-    # A pair is outdone only by one above it, so those below the page are not read.
-    so_far = _fastest_first(suites.filter(scenario=""), needed)
-    front = _pareto_front(so_far)
-    page, paging = scope.page("quality", so_far, ROWS_PER_TABLE)
-    scope.fetch([pair.speed for pair in page] + [pair.score for pair in page])
-
-    table = _overall_table(page, front)
-    table.paging = paging
-    return Answer(
-        "Speed against quality",
+    scored = _fastest_first(scope, suites.filter(scenario=""))
+    front = _pareto_front(scored)
+    meaning = (
         "A model is on the Pareto front when no other with the same machine, engine "
-        "and scorer is faster and better.",
+        "and scorer is both faster and better. Speed × quality weighs the two alike."
+    )
+    overall = Listing(
+        "quality",
+        "Overall",
+        OVERALL_COLUMNS,
+        scored,
+        each(partial(_overall_row, front)),
+        note=ranking_note(meaning, "model"),
+        order="-live",
+    )
+    ladders = ladders_of(scope, figures.filter(protocol="ladder"))
+    answer = Answer(
+        "Speed against quality",
+        "Quality is a score out of 5 for a suite's answers, by the scorer named.",
         "This page needs suite runs or quant ladders.",
-        [
-            table,
-            _length_table(scope, suites.filter(metric="response_tokens")),
-            _ladder_table(scope, figures.filter(protocol="ladder")),
-        ],
-        [_chart(page, front)],
+        [overall, *_by_scenario(scope, suites), ladder_listing(ladders)],
+        [_chart(scored, front), ladder_chart(ladders)],
     )
+    _add_claims(answer, scored)
+    answer.says += about_a_ladder(ladders)
+    return answer
 
 
-def _fastest_first(overall: VersionQuerySet, count: int | None) -> list[Scored]:
+def _add_claims(answer: Answer, scored: list[Scored]) -> None:
+    settled = [pair for pair in scored if pair.settled]
+    if not settled:
+        answer.says += [NOTHING_SETTLED] if scored else []
+        return
+    best = max(settled, key=lambda pair: pair.score.value or 0)
+    words = "{} has the highest score, {}, at {} tok/s."
+    name = a_model(best.speed)
+    answer.says.append(Sentence(words, name, shown(best.score), shown(best.speed)))
+    if len(settled) > 1:
+        even = max(settled, key=lambda pair: pair.product)
+        words = "By speed × quality, {} leads with {}."
+        answer.says.append(Sentence(words, a_model(even.speed), even.product_cell()))
+    if len({pair.score.note for pair in settled}) > 1:
+        answer.caveats.append(Sentence("The scores are not all by one scorer."))
+    answer.caveats += unlike([pair.speed for pair in settled], "model")
+
+
+def _fastest_first(scope: Scope, overall: VersionQuerySet) -> list[Scored]:
     """Pair each setup's speed with its score, which may be from a later run."""
-    scores = overall.filter(metric="quality_score")
-    its_scores = scores.filter(setup=OuterRef("setup")).order_by(*PREFERRED_FIRST)
-    score = Subquery(its_scores.values("value")[:1])
-    scored = representatives(overall.filter(metric="live_tps")).filter(
-        Exists(its_scores)
-    )
-    pairs = []
-    for speeds in batched(scored.order_by("-value", score.desc(), "figure_id")[:count]):
-        of_setups = scores.filter(setup__in=[speed.setup for speed in speeds])
-        by_setup = {score.setup: score for score in representatives(of_setups)}
-        for speed in speeds:
-            if speed.setup in by_setup:  # unless it was withdrawn just now
-                pairs.append(Scored(speed, by_setup[speed.setup]))
+    scores = scope.fetch(representatives(overall.filter(metric="quality_score")))
+    by_setup = {score.setup: score for score in scores}
+    speeds = scope.fetch(representatives(overall.filter(metric="live_tps")))
+    pairs = [
+        Scored(one, by_setup[one.setup]) for one in speeds if one.setup in by_setup
+    ]
+    pairs.sort(key=lambda pair: pair.speed.figure_id)
+    pairs.sort(key=lambda pair: (pair.speed.value, pair.score.value), reverse=True)
     return pairs
 
 
@@ -116,7 +149,7 @@ def _pareto_front(everyone: list[Scored]) -> set[Scored]:
 def _chart(scored: list[Scored], front: set[Scored]) -> Chart:
     fronts: dict[str, list[charts.Point]] = {}
     others = []
-    for pair in scored:
+    for pair in sorted(scored, key=lambda pair: pair not in front)[:MOST_POINTS]:
         point = (pair.speed.value or 0, pair.score.value or 0, pair.speed.model.name)
         if pair in front:
             fronts.setdefault(f"Pareto front, {pair.speed.hardware}", []).append(point)
@@ -131,85 +164,58 @@ def _chart(scored: list[Scored], front: set[Scored]) -> Chart:
     )
 
 
-def _overall_table(scored: list[Scored], front: set[Scored]) -> Table:
-    columns = [
-        Column("Model"),
-        Column("Hardware"),
-        Column("Live", "tok/s"),
-        Column("Quality", "of 5"),
-        Column("Pareto"),
-    ]
-    rows = []
-    for pair in scored:
-        row = [
-            subject(pair.speed),
-            machine(pair.speed),
-            shown(pair.speed, tick=True),
-            shown(pair.score, below=pair.score.note),
-            Cell("on the front", best=True) if pair in front else Cell(),
-        ]
-        rows.append(row)
-    note = name_differences([pair.speed for pair in scored], "model")
-    return Table("quality", "Overall", columns, rows, note)
-
-
-def _length_table(scope: Scope, lengths: VersionQuerySet) -> Table:
-    known = sorted(lengths.values_list("scenario", flat=True).distinct())
-    scenarios = scope.choose_group("scenarios", "Scenarios", known, SCENARIOS_AT_ONCE)
-    if scenarios != known:
-        lengths = lengths.filter(scenario__in=scenarios)
-    setups = lengths.values("setup").annotate(first=Min("figure_id")).order_by("first")
-    keys = setups.values_list("setup", flat=True)
-    page, paging = scope.page("lengths", keys, ROWS_PER_TABLE)
-    standing = representatives(lengths.filter(setup__in=page), per=["scenario"])
-    figures = scope.fetch(standing)
-
-    by_setup = grouped(figures, lambda figure: figure.setup)
-    rows = []
-    for setup in page:
-        by_scenario = {figure.scenario: figure for figure in by_setup[setup]}
-        cells = [shown(by_scenario.get(scenario)) for scenario in scenarios]
-        rows.append([subject(by_setup[setup][0]), *cells])
-    columns = [Column("Model")]
-    columns += [Column(scenario or "overall", "tokens") for scenario in scenarios]
-    note = "A longer answer takes longer at one speed."
-    if scenarios != known:
-        note += f" These are {len(scenarios)} of {len(known)} scenarios."
-    return Table("lengths", "Response length by scenario", columns, rows, note, paging)
-
-
-def _ladder_table(scope: Scope, ladders: VersionQuerySet) -> Table:
-    sizes = representatives(ladders.filter(metric="weights_gib"))
-    in_order = sizes.order_by("model__name", "-value", "figure_id")
-    page, paging = scope.figure_page("ladders", in_order, ROWS_PER_TABLE)
-    of_runs = scope.fetch(ladders.filter(run__in=[size.run_id for size in page]))
-    by_run = grouped(of_runs, lambda figure: figure.run_id)
-
-    columns = [
-        Column("Model"),
-        Column("Hardware"),
-        Column("Quant"),
-        Column("Weights", "GiB"),
-        Column("Decode", "tok/s"),
-        Column("KL divergence", "nats"),
-    ]
-    rows = [_rung(size, by_metric(by_run[size.run_id])) for size in page]
-    note = (
-        "KL divergence is measured against the largest quant of the same ladder; "
-        "lower is closer."
-    )
-    return Table("ladders", "Quant ladders", columns, rows, note, paging)
-
-
-def _rung(size: FigureVersion, of_run: dict[str, FigureVersion]) -> list[Cell]:
-    divergence = Cell(size.note, gap=True)
-    if "kld" in of_run:
-        divergence = shown(of_run["kld"], below=of_run["kld"].note)
+def _overall_row(front: set[Scored], pair: Scored) -> Row:
     return [
-        named(size.model),
-        machine(size),
-        Cell(size.quant),
-        shown(size),
-        shown(of_run.get("decode_tps"), tick="decode_tps" in of_run),
-        divergence,
+        subject(pair.speed),
+        machine(pair.speed),
+        shown(pair.speed, tick=True),
+        shown(pair.score, below=pair.score.note),
+        Cell("on the front", best=True) if pair in front else Cell(),
+        pair.product_cell(),
     ]
+
+
+def _by_scenario(scope: Scope, suites: VersionQuerySet) -> list[Listing[str]]:
+    """Return the tables of scores and of response lengths, with a column a scenario."""
+    scores = suites.filter(metric="quality_score").exclude(scenario="")
+    lengths = suites.filter(metric="response_tokens")
+    of_scores, of_lengths = [
+        set(figures.values_list("scenario", flat=True).distinct())
+        for figures in (scores, lengths)
+    ]
+    known = sorted(of_scores | of_lengths)
+    chosen = scope.choose_group("scenarios", "Scenarios", known, SCENARIOS_AT_ONCE)
+    of_all = ""
+    if chosen != known:
+        of_all = f" These are {len(chosen)} of {len(known)} scenarios."
+
+    by_score = _scenario_grid(scope, scores, sorted(of_scores & {*chosen}), "of 5")
+    by_score.name, by_score.title = "scores", "Quality by scenario"
+    by_score.note = f"A blank was not scored on its own.{of_all}"
+    by_score.is_summary = True
+    by_length = _scenario_grid(scope, lengths, sorted(of_lengths & {*chosen}), "tokens")
+    by_length.name, by_length.title = "lengths", "Response length by scenario"
+    by_length.note = f"A longer answer takes longer at one speed.{of_all}"
+    return [by_score, by_length]
+
+
+def _scenario_grid(
+    scope: Scope, figures: VersionQuerySet, scenarios: list[str], unit: str
+) -> Listing[str]:
+    figures = figures.filter(scenario__in=scenarios)
+
+    def rows_of(setups: list[str]) -> list[Row]:
+        standing = representatives(figures.filter(setup__in=setups), per=["scenario"])
+        by_setup = grouped(scope.fetch(standing), lambda figure: figure.setup)
+        rows = []
+        for own in filter(None, map(by_setup.get, setups)):
+            by_scenario = {figure.scenario: figure for figure in own}
+            cells = [shown(by_scenario.get(scenario)) for scenario in scenarios]
+            rows.append([subject(own[0]), *cells])
+        return rows
+
+    columns = [Column("Model")]
+    for number, scenario in enumerate(scenarios, 1):
+        columns.append(Column(scenario or "overall", unit, name=f"scenario_{number}"))
+    setups = figures.values("setup").annotate(first=Min("figure_id")).order_by("first")
+    return Listing("", "", columns, setups.values_list("setup", flat=True), rows_of)

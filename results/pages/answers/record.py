@@ -9,9 +9,11 @@ from results.estimates.scores import Scored, scored
 from results.estimator.fitted import Gap
 from results.models import AuditEntry, FigureVersion, Forecast
 from results.pages.answers import charts
-from results.pages.answers.parts import Answer, Chart, machine, shown, subject
+from results.pages.answers.parts import Answer, Chart, counted, machine, shown, subject
 from results.pages.answers.scope import Scope
-from results.pages.tables import Cell, Column, Table
+from results.pages.listing import Listing, Row, of_rows
+from results.pages.sentences import Sentence, count_of
+from results.pages.tables import Cell, Column
 
 LEFT_OUT: dict[Gap, str] = {
     "cell": "Each of {:,} cells",
@@ -20,15 +22,15 @@ LEFT_OUT: dict[Gap, str] = {
 }
 FORECAST_COLUMNS = [
     Column("Model"),
-    Column("Hardware", hide_on_phone=True),
-    Column("Speed", hide_on_phone=True),
+    Column("Hardware"),
+    Column("Speed"),
     Column("Forecast", "tok/s"),
     Column("Measured", "tok/s"),
-    Column("Off by", "", hide_on_phone=True),
+    Column("Off by", ""),
 ]
 BACKTEST_COLUMNS = [
     Column("Left out"),
-    Column("Figures", "", quiet=True, hide_on_phone=True),
+    Column("Figures", "", quiet=True),
     Column("Median error", "", quiet=True),
     Column("In range", "", quiet=True),
     Column("Plain rule", "", quiet=True),
@@ -41,13 +43,17 @@ def record(scope: Scope) -> Answer:
         Forecast.objects.filter(entry__in=AuditEntry.objects.public()).order_by("-pk")
     )
     landed = [(score, score.figure) for score in everything if score.figure]
-    page, paging = scope.page("forecasts", landed)
-    scope.fetch(figure for _, figure in page)
     note = "Each was in the audit log before its job ran."
     if waiting := len(everything) - len(landed):
         note += f" {waiting:,} more had no published figure to score."
-    rows = [_row(score, figure) for score, figure in page]
-    forecasts = Table("forecasts", "Forecasts", FORECAST_COLUMNS, rows, note, paging)
+
+    def rows_of(page: list[tuple[Scored, FigureVersion]]) -> list[Row]:
+        scope.fetch(figure for _, figure in page)
+        return [_row(score, figure) for score, figure in page]
+
+    forecasts = Listing(
+        "forecasts", "Forecasts", FORECAST_COLUMNS, landed, rows_of, note
+    )
     return Answer(
         "How good are the estimates?",
         "When the lab approves a request, it publishes a forecast. "
@@ -55,18 +61,19 @@ def record(scope: Scope) -> Answer:
         "",
         [forecasts, backtest_table(current_estimator())],
         [_chart(scope, landed)],
-        _verdict([score for score, _ in landed]),
+        [_verdict([score for score, _ in landed])],
     )
 
 
-def _verdict(scores: list[Scored]) -> str:
+def _verdict(scores: list[Scored]) -> Sentence:
     if not scores:
-        return "No forecast has met its measurement yet."
-    within = sum(score.is_within for score in scores)
+        return Sentence("No forecast has met its measurement yet.")
     error = statistics.median(abs(score.error) for score in scores)
-    return (
-        f"{within:,} of {display.counted(len(scores), 'measurement')} landed within "
-        f"the range. The median error is {error:.0%}."
+    return Sentence(
+        "{} of {} landed within the range. The median error is {}.",
+        counted(sum(score.is_within for score in scores), "#forecasts"),
+        count_of(len(scores), "measurement", "#forecasts"),
+        Cell(f"{error:.0%}", "#forecasts", number=error),
     )
 
 
@@ -81,12 +88,10 @@ def _row(score: Scored, figure: FigureVersion) -> list[Cell]:
         below=display.between(forecast),
         gap=True,
     )
-    model = subject(figure)
-    model.on_phone = Cell(f"{label} on {figure.hardware}")
     place = "in range" if score.is_within else "out of range"
     error = Cell(score.error_text, number=score.error, below=place)
-    measured = shown(figure, on_phone=Cell(score.error_text, below=place))
-    return [model, machine(figure), Cell(label), expected, measured, error]
+    measured = shown(figure)
+    return [subject(figure), machine(figure), Cell(label), expected, measured, error]
 
 
 def _chart(scope: Scope, landed: list[tuple[Scored, FigureVersion]]) -> Chart:
@@ -110,7 +115,7 @@ def _chart(scope: Scope, landed: list[tuple[Scored, FigureVersion]]) -> Chart:
     )
 
 
-def backtest_table(estimator: Estimator) -> Table:
+def backtest_table(estimator: Estimator) -> Listing[Row]:
     rows = []
     for speed, fitted in estimator.fitted.items():
         for gap, score in fitted.scores.items():
@@ -122,7 +127,7 @@ def backtest_table(estimator: Estimator) -> Table:
         "The site's bench figures, each estimated by a fit that had not seen it. "
         "The plain rule is 0.55 × bandwidth ÷ active bytes."
     )
-    return Table("backtest", "Backtest", BACKTEST_COLUMNS, rows, note)
+    return of_rows("backtest", "Backtest", BACKTEST_COLUMNS, rows, note)
 
 
 def _percent(share: float | None) -> Cell:

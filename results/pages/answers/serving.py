@@ -1,24 +1,36 @@
-"""Total throughput against time to first token, with many users at once."""
+"""Total throughput, each user's speed and the wait, with many users at once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from django.db.models import Count, Exists, Q
+from django.db.models import Exists, Q
 
 from results.core.batches import grouped
+from results.core.records import name_key
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
+from results.pages.answers.claims import (
+    NOTHING_SETTLED,
+    Podium,
+    a_setup,
+    proviso,
+    ranking_note,
+)
+from results.pages.answers.loads import THROUGHPUT, Load, share_of, with_the_rest
 from results.pages.answers.parts import (
     Answer,
     Chart,
-    leader,
+    counted,
     machine,
-    name_differences,
     shown,
     subject,
+    waited,
 )
 from results.pages.answers.scope import MAX_OPTIONS, Scope
-from results.pages.tables import Cell, Column, Paging, Table
+from results.pages.listing import Listing, Row
+from results.pages.sentences import Sentence, count_of
+from results.pages.tables import Cell, Column
 from results.queries.selection import (
     RANKABLE,
     STANDING,
@@ -26,190 +38,311 @@ from results.queries.selection import (
     best_first,
     representatives,
 )
+from results.queries.shapes import shapes_of
 
-THROUGHPUT = "total_output_tps"
-LOG_AXIS_FROM = 5  # the longest wait over the shortest
+CHARTS = {"users": "curves over users", "wait": "throughput against the wait"}
 OPTIONAL_COLUMNS = {
     "decode_tps": Column("Each stream", "tok/s"),
-    "tpot_ms": Column("Per token", "ms"),
+    "tpot_ms": Column("Per token", "ms", lowest_first=True),
 }
-
-
-@dataclass
-class Load:
-    """What one run measured under one workload."""
-
-    total: FigureVersion
-    others: dict[str, FigureVersion]  # by metric
-    later_failure: FigureVersion | None  # a newer total, of a run that dropped requests
-
-    @property
-    def settled(self) -> bool:
-        return self.total.settled and not self.later_failure
-
-    @property
-    def wait_s(self) -> float | None:
-        wait = self.others.get("ttft_ms")
-        return wait.value / 1000 if wait and wait.value else None
+LEVELS_AT_ONCE = 8
+MOST_POINTS = 100
+HAS_DATA = STANDING & RANKABLE & Q(metric=THROUGHPUT)
 
 
 def serving(scope: Scope) -> Answer:
-    usable = STANDING & RANKABLE
-    has_data = usable & Q(metric=THROUGHPUT)
-    of_source = scope.from_one_source(has_data, chosen_later=["concurrency", "quant"])
-    totals = _chosen_workload(scope, of_source.filter(has_data))
-    limit_s = scope.number("max_ttft_s", "First token within, s")
-
-    standing = scope.public_figures.filter(STANDING)
-    ranked = best_first(representatives(totals), THROUGHPUT)
-    within, over = ranked, ranked.none()
-    title, verdict = "By throughput", ""
-    if limit_s is not None:
-        waits = at_the_same_point(standing, "ttft_ms")
-        in_time = Exists(waits.filter(value__lte=1000 * limit_s))
-        within, over = ranked.filter(in_time), ranked.filter(~in_time)
-        title = f"Within {limit_s:g} s"
-        if config_count := ranked.count():
-            verdict = (
-                f"{within.count()} of {config_count} configs answer within "
-                f"{limit_s:g} s."
-            )
-            if failing := within.filter(failed_requests__gt=0).count():
-                verdict += f" Requests failed in {failing} of them."
-
-    quick, quick_paging = _loads(scope, "within", within, totals)
-    slow, slow_paging = _loads(scope, "over", over, totals)
-    best = leader(quick, quick_paging)
-    return Answer(
-        "Serving many users",
-        "Higher and further left is better. Time to first token is the mean over all "
-        "requests. A config with failed requests is never marked as the best.",
-        "This page needs concurrency runs.",
-        [
-            _table("within", title, quick, quick_paging, best),
-            _table("over", "Over the limit, or not known", slow, slow_paging),
-        ],
-        [_chart(quick + slow, limit_s)],
-        verdict=verdict,
-    )
-
-
-def _chosen_workload(scope: Scope, totals: VersionQuerySet) -> VersionQuerySet:
-    """Narrow the figures to one shape, one number of users and perhaps a precision."""
-    lengths = totals.values_list("prompt_tokens", "output_tokens")
-    counted = lengths.annotate(rows=Count("*")).order_by("-rows", "prompt_tokens")
-    shapes = {}
-    for prompt, output, _ in counted[:MAX_OPTIONS]:
-        condition = Q(prompt_tokens=prompt, output_tokens=output)
-        shapes[f"{prompt or '?'}/{output or '?'}"] = condition
-    shape = scope.choose("shape", "Tokens in/out", list(shapes))
-    if shape is None:
-        return totals.none()
-    totals = totals.filter(shapes[shape])
-
+    of_source = scope.from_one_source(HAS_DATA, chosen_later=["concurrency", "quant"])
+    totals = _of_chosen_shape(scope, of_source.filter(HAS_DATA))
     known = totals.values_list("concurrency", flat=True).distinct()[:MAX_OPTIONS]
     levels = sorted(known, key=lambda users: users or 0)
-    middle = len(levels) // 2  # it comes first, as the default
-    users = scope.choose("concurrency", "Users", levels[middle:] + levels[:middle])
+    middle = levels[len(levels) // 2] if levels else None
+    users = scope.choose("concurrency", "Users", levels, default=middle)
+    totals = _of_chosen_precision(scope, totals)
+    limit_s = scope.number("max_ttft_s", "First token within, s")
+    chart = scope.choose("chart", "Chart", list(CHARTS), CHARTS.__getitem__)
 
-    quants = totals.values_list("quant", flat=True).distinct()
-    scope.optional("quant", "Precision", quants)
-    if "quant" in scope.filters.conditions:
-        of_that_precision = totals.filter(scope.filters.conditions["quant"])
-        if of_that_precision.exists():
-            totals = of_that_precision
-        else:
-            scope.notices.append(
-                "Precision: there is nothing for that one, so this shows them all."
+    page = Serving(scope, totals, users, limit_s)
+    answer = Answer(
+        "Serving many users",
+        "More users raise the total and slow each one down. The wait is the mean time "
+        "to the first token. A config with failed requests is never called the best.",
+        "This page needs concurrency runs.",
+        [*page.rankings(), page.over_users(levels)],
+        page.curves() if chart == "users" else [page.against_the_wait()],
+    )
+    page.add_claims(answer)
+    return answer
+
+
+def _of_chosen_shape(scope: Scope, totals: VersionQuerySet) -> VersionQuerySet:
+    by_name = {shape.names[0]: shape for shape in shapes_of(totals)[:MAX_OPTIONS]}
+    asked = name_key(scope.request.GET.get("shape", ""))
+    for name, shape in list(by_name.items()):
+        if asked != name and asked in shape.names:  # an address may name any member
+            by_name[asked] = by_name.pop(name)
+    chosen = scope.choose("shape", "Tokens in/out", list(by_name))
+    return totals.filter(by_name[chosen].condition) if chosen else totals.none()
+
+
+def _of_chosen_precision(scope: Scope, totals: VersionQuerySet) -> VersionQuerySet:
+    scope.optional(
+        "quant", "Precision", totals.values_list("quant", flat=True).distinct()
+    )
+    if "quant" not in scope.filters.conditions:
+        return totals
+    of_that_precision = totals.filter(scope.filters.conditions["quant"])
+    if of_that_precision.exists():
+        return of_that_precision
+    scope.notices.append(
+        "Precision: there is nothing for that one, so this shows them all."
+    )
+    return totals
+
+
+@dataclass
+class Serving:
+    scope: Scope
+    totals: VersionQuerySet  # of one shape, for any number of users
+    users: int | None
+    limit_s: float | None
+
+    @cached_property
+    def _at_level(self) -> VersionQuerySet:
+        return self.totals.filter(concurrency=self.users)
+
+    @cached_property
+    def _ranked(self) -> list[FigureVersion]:
+        return self.scope.fetch(best_first(representatives(self._at_level), THROUGHPUT))
+
+    @cached_property
+    def _in_time(self) -> list[FigureVersion]:
+        if self.limit_s is None:
+            return self._ranked
+        waits = at_the_same_point(self.scope.public_figures.filter(STANDING), "ttft_ms")
+        quick = self._at_level.filter(
+            Exists(waits.filter(value__lte=1000 * self.limit_s))
+        )
+        ids = set(quick.values_list("pk", flat=True))
+        return [total for total in self._ranked if total.pk in ids]
+
+    @cached_property
+    def _later_failures(self) -> dict[str, FigureVersion]:
+        """By setup, the total of a run since the shown one that dropped requests."""
+        failing = self._at_level.filter(failed_requests__gt=0).order_by(
+            "date", "run_id"
+        )
+        last = {figure.setup: figure for figure in self.scope.fetch(failing)}
+        later = {}
+        for total in self._ranked:
+            failure = last.get(total.setup, total)
+            if (failure.date, failure.run_id) > (total.date, total.run_id):
+                later[total.setup] = failure
+        return later
+
+    @cached_property
+    def _podium(self) -> Podium:
+        sound = [one for one in self._in_time if one.setup not in self._later_failures]
+        return Podium(sound, ["hardware", "quant"], "#within")
+
+    def add_claims(self, answer: Answer) -> None:
+        if best := self._podium.first:
+            answer.says += self._about_the_best(best)
+            answer.caveats += self._podium.caveats()
+        elif self._in_time:
+            answer.says.append(NOTHING_SETTLED)
+        if self.limit_s is not None and self._ranked:
+            quick = counted(len(self._in_time), "#within" if self._in_time else "#over")
+            every = count_of(len(self._ranked), "config", "#users")
+            limit = counted(self.limit_s, "#controls")
+            answer.says.append(
+                Sentence("{} of {} answer within {} s.", quick, every, limit)
             )
-    return totals.filter(concurrency=users)
+        if any(map(_leaves_gpus_unstated, self._ranked)):
+            words = "The source does not always say how many GPUs it used."
+            answer.caveats.append(Sentence(words))
 
-
-def _loads(
-    scope: Scope, table: str, ranked: VersionQuerySet, every_total: VersionQuerySet
-) -> tuple[list[Load], Paging]:
-    totals, paging = scope.figure_page(table, ranked)
-    of_runs = scope.public_figures.filter(
-        STANDING,
-        run__in={total.run_id for total in totals},
-        metric__in=["ttft_ms", *OPTIONAL_COLUMNS],
-    )
-    by_point = grouped(scope.fetch(of_runs.order_by("-figure_id")), _point)
-    failing = every_total.filter(
-        setup__in={total.setup for total in totals}, failed_requests__gt=0
-    )
-    last_failure = {one.setup: one for one in failing.order_by("date", "run_id")}
-    loads = []
-    for total in totals:
-        others = {figure.metric: figure for figure in by_point.get(_point(total), [])}
-        failure = last_failure.get(total.setup, total)
-        is_later = (failure.date, failure.run_id) > (total.date, total.run_id)
-        loads.append(Load(total, others, failure if is_later else None))
-    return loads, paging
-
-
-def _point(figure: FigureVersion) -> tuple[object, ...]:
-    return figure.run_id, *figure.workload
-
-
-def _chart(loads: list[Load], limit_s: float | None) -> Chart:
-    one_model = len({load.total.model_id for load in loads}) == 1
-    series: dict[str, list[charts.Point]] = {}
-    for load in loads:
-        total = load.total
-        label = str(total.hardware) if one_model else f"{total.hardware}: {total.model}"
-        if not load.settled:
-            label += " (not settled)"
-        points = series.setdefault(total.quant or "not stated", [])
+    def _about_the_best(self, best: FigureVersion) -> list[Sentence]:
+        words = "{} serves the most{}: {} tok/s in all."
+        if len(self._ranked) == 1:
+            words = "{}{} serves {} tok/s in all."
+        is_beaten = best is not self._in_time[0]
+        scope = ("" if self.limit_s is None else " in time") + proviso(is_beaten)
+        most = Sentence(words, a_setup(best), scope, shown(best))
+        if not best.concurrency:
+            return [most]
+        users = count_of(best.concurrency, "user", best.get_absolute_url())
+        [load] = with_the_rest(self.scope, [best])
+        each_user = Sentence("Each gets {} tok/s.", load.share())
         if load.wait_s:
-            points.append((load.wait_s, total.value or 0, label))
-    waits = [load.wait_s for load in loads if load.wait_s]
-    return charts.points(
-        "Throughput against the wait",
-        ("Time to first token, s", "Total output, tok/s"),
-        series,
-        labelled=True,
-        # A short logarithmic axis may have no tick to label.
-        log_x=bool(waits) and max(waits) >= LOG_AXIS_FROM * min(waits),
-        limit_x=limit_s,
-    )
+            wait = waited(load.others["ttft_ms"])
+            words = "Each gets {} tok/s, and a first token after {}."
+            each_user = Sentence(words, load.share(), wait)
+        return [Sentence("With {}, {}", users, most), each_user]
 
+    def rankings(self) -> list[Listing[FigureVersion]]:
+        title = (
+            "By throughput" if self.limit_s is None else f"Within {self.limit_s:g} s"
+        )
+        quick = set(self._in_time)
+        slow = [total for total in self._ranked if total not in quick]
+        return [
+            self._ranking("within", title, self._in_time),
+            self._ranking("over", "Over the limit, or not known", slow),
+        ]
 
-def _table(
-    name: str,
-    title: str,
-    loads: list[Load],
-    paging: Paging,
-    best: Load | None = None,
-) -> Table:
-    columns = [
-        Column("Hardware"),
-        Column("Precision"),
-        Column("Total output", "tok/s"),
-        Column("First token", "ms"),
-    ]
-    metrics = ["ttft_ms"]
-    for metric, column in OPTIONAL_COLUMNS.items():
-        if any(metric in load.others for load in loads):
-            metrics.append(metric)
-            columns.append(column)
-    columns.append(Column("Model"))
+    @cached_property
+    def _optional_metrics(self) -> list[str]:
+        of_runs = self.scope.public_figures.filter(
+            STANDING, run__in=self._at_level.values("run"), concurrency=self.users
+        )
+        return [
+            name for name in OPTIONAL_COLUMNS if of_runs.filter(metric=name).exists()
+        ]
 
-    rows = []
-    for load in loads:
+    def _ranking(
+        self, name: str, title: str, totals: list[FigureVersion]
+    ) -> Listing[FigureVersion]:
+        columns = [
+            Column("Hardware"),
+            Column("Precision"),
+            Column("Total output", "tok/s"),
+            Column("First token", "ms", lowest_first=True),
+            *(OPTIONAL_COLUMNS[metric] for metric in self._optional_metrics),
+            Column("Per user", "tok/s"),
+            Column("Model"),
+        ]
+        meaning = "Per user is the total over the users, so it counts their waiting."
+        return Listing(
+            name,
+            title,
+            columns,
+            totals,
+            lambda page: [self._row(load) for load in with_the_rest(self.scope, page)],
+            note=ranking_note(meaning, "hardware", "quant"),
+            order="-total_output",
+            size=25,
+        )
+
+    def _row(self, load: Load) -> Row:
         total = load.total
-        speed = shown(total, tick=True, best=load is best, below=_failures(total))
-        if load.later_failure:
-            speed.below = f"{_failures(load.later_failure)} in a later run"
-            speed.below_url = load.later_failure.get_absolute_url()
+        is_best = total is self._podium.first
+        speed = shown(total, tick=True, best=is_best, below=_failures(total))
+        if failure := self._later_failures.get(total.setup):
+            speed.below = f"{_failures(failure)} in a later run"
+            speed.below_url = failure.get_absolute_url()
+        metrics = ["ttft_ms", *self._optional_metrics]
         others = [shown(load.others.get(metric)) for metric in metrics]
-        rows.append([machine(total), Cell(total.quant), speed, *others, subject(total)])
+        precision = Cell(total.quant)
+        return [machine(total), precision, speed, *others, load.share(), subject(total)]
 
-    totals = [load.total for load in loads]
-    note = name_differences(totals, "hardware", "quant")
-    if any(_leaves_gpus_unstated(total) for total in totals):
-        note += " The source does not always say how many GPUs it used."
-    return Table(name, title, columns, rows, note, paging)
+    def _points(self, setups: list[str]) -> list[list[FigureVersion]]:
+        """Return each setup's totals, from the fewest users to the most."""
+        of_setups = self.totals.filter(setup__in=setups)
+        standing = representatives(of_setups, per=["concurrency"]).order_by(
+            "concurrency"
+        )
+        by_setup = grouped(self.scope.fetch(standing), lambda total: total.setup)
+        return [by_setup[setup] for setup in setups if setup in by_setup]
+
+    @cached_property
+    def _setups(self) -> list[str]:
+        """Every setup, those that serve the most at the chosen level first."""
+        ranked = [total.setup for total in [*self._in_time, *self._ranked]]
+        every = self.totals.values_list("setup", flat=True).distinct().order_by("setup")
+        return list(dict.fromkeys([*ranked, *every]))
+
+    def over_users(self, levels: list[int | None]) -> Listing[str]:
+        levels = self.scope.choose_group("levels", "Columns", levels, LEVELS_AT_ONCE)
+        columns = [Column("Hardware"), Column("Model")]
+        for users in levels:
+            label = f"{users:,} at once" if users else "Users not stated"
+            columns.append(Column(label, "tok/s", name=f"users_{users or 0}"))
+
+        def rows_of(setups: list[str]) -> list[Row]:
+            rows = []
+            for totals in self._points(setups):
+                by_users = {total.concurrency: total for total in totals}
+                cells = [_with_share(by_users.get(users)) for users in levels]
+                rows.append([machine(totals[0]), subject(totals[0]), *cells])
+            return rows
+
+        return Listing(
+            "users",
+            "Total output, by the number of users",
+            columns,
+            self._setups,
+            rows_of,
+            note="Under each total is what one user gets of it.",
+            size=25,
+            is_summary=True,
+        )
+
+    def curves(self) -> list[Chart]:
+        drawn = self._points(self._setups[: charts.MAX_SERIES])
+        one_model = len({totals[0].model_id for totals in drawn}) == 1
+        over_users: dict[str, list[charts.Point]] = {}
+        over_share: dict[str, list[charts.Point]] = {}
+        for totals in drawn:
+            name = f"{_label(totals[0], one_model)} {totals[0].quant}".strip()
+            if name in over_users:
+                name += f" (run {totals[0].run_id})"
+            over_users[name], over_share[name] = [], []
+            for total in totals:
+                if total.concurrency and total.value:
+                    label = f"{name}, {total.concurrency:,} at once"
+                    share = total.value / total.concurrency
+                    over_users[name].append((total.concurrency, total.value, label))
+                    over_share[name].append((share, total.value, label))
+        leaders = ""
+        if len(self._setups) > len(drawn):
+            leaders = f" (the first {len(drawn)} of {len(self._setups):,})"
+        y, names = "Total output, tok/s", list(over_users)
+        return [
+            charts.points(
+                f"Total output over users{leaders}",
+                ("Users", y),
+                over_users,
+                joined=names,
+            ),
+            charts.points(
+                "Total output against each user's speed",
+                ("Per user, tok/s", y),
+                over_share,
+                joined=names,
+            ),
+        ]
+
+    def against_the_wait(self) -> Chart:
+        loads = with_the_rest(self.scope, self._ranked[:MOST_POINTS])
+        one_model = len({load.total.model_id for load in loads}) == 1
+        series: dict[str, list[charts.Point]] = {}
+        for load in loads:
+            total = load.total
+            label = _label(total, one_model)
+            if not total.settled or total.setup in self._later_failures:
+                label += " (not settled)"
+            points = series.setdefault(total.quant or "not stated", [])
+            if load.wait_s:
+                points.append((load.wait_s, total.value or 0, label))
+        return charts.points(
+            "Throughput against the wait: higher and further left is better",
+            ("Time to first token, s", "Total output, tok/s"),
+            series,
+            labelled=True,
+            log_x=charts.spans_widely([load.wait_s for load in loads if load.wait_s]),
+            limit_x=self.limit_s,
+        )
+
+
+def _label(total: FigureVersion, one_model: bool) -> str:
+    return str(total.hardware) if one_model else f"{total.hardware}: {total.model}"
+
+
+def _with_share(total: FigureVersion | None) -> Cell:
+    if total is None:
+        return Cell()
+    share = share_of(total).text if (total.concurrency or 1) > 1 else ""
+    return shown(total, below=_failures(total) or (share and f"{share} each"))
 
 
 def _leaves_gpus_unstated(figure: FigureVersion) -> bool:

@@ -6,7 +6,9 @@ from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers.parts import Answer, machine, shown, subject
 from results.pages.answers.scope import Scope
-from results.pages.tables import Cell, Column, Table
+from results.pages.listing import Listing
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Column
 
 COLUMNS = [
     Column("Model"),
@@ -21,13 +23,13 @@ def withdrawn_figures(
     scope: Scope, figures: VersionQuerySet, title: str = "Withdrawn figures"
 ) -> Answer:
     newest_first = figures.filter(withdrawn=True).order_by("-since", "figure_id")
-    page, paging = scope.figure_page("withdrawn", newest_first)
-    rows = [_row(figure) for figure in page]
+    rows_of = scope.each_figure(_row)
     return Answer(
         title,
         "A withdrawn figure is ranked nowhere. Its run's page gives the reason.",
         "No such figure is withdrawn.",
-        [Table("withdrawn", "Withdrawn figures", COLUMNS, rows, paging=paging)],
+        [Listing("withdrawn", "Withdrawn figures", COLUMNS, newest_first, rows_of)],
+        says=[Sentence("The lab no longer stands by these figures.")],
     )
 
 

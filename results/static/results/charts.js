@@ -1,28 +1,69 @@
-// Draws each .chart from the JSON inside it, in the page's own colours.
-function draw() {
+// Draws each .chart from the JSON before it, in the page's own colours.
+const plotlyAddress = document.currentScript.dataset.plotly;
+const NARROW = 600;
+let plotlyLoaded;
+
+// Plotly is large, so only a page that has a chart fetches it.
+function loadPlotly() {
+  plotlyLoaded ??= new Promise((resolve) => {
+    const script = Object.assign(document.createElement("script"), { src: plotlyAddress, onload: resolve });
+    document.head.append(script);
+  });
+  return plotlyLoaded;
+}
+
+// A narrow chart has no room for names beside its bars, so they stand above them.
+function nameBarsFromAbove(layout) {
+  const { tickvals, ticktext } = layout.yaxis;
+  layout.annotations = ticktext.map((text, index) => ({
+    text, y: tickvals[index] - 0.22, yanchor: "bottom", x: 0, xref: "paper", xanchor: "left", showarrow: false, borderpad: 0,
+  }));
+  layout.yaxis = { ...layout.yaxis, showticklabels: false, range: [tickvals.length - 0.6, -0.8] };
+  layout.height = 60 + 34 * tickvals.length;
+  layout.margin.l = 4;
+}
+
+function figureFor(element) {
   const style = getComputedStyle(document.body);
   const colour = (name) => style.getPropertyValue(name).trim();
-  for (const element of document.querySelectorAll(".chart")) {
-    const { data, layout } = JSON.parse(element.previousElementSibling.textContent);
-    const narrow = element.clientWidth < 600;
-    const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--muted"), automargin: true };
-    const yaxis = { ...axis, ...layout.yaxis };
-    if (narrow && yaxis.ticktext) yaxis.ticktext = yaxis.ticktext.map((text) => text.length > 20 ? `${text.slice(0, 19)}…` : text);
-    if (narrow) for (const trace of data) if (trace.x.length > 6) trace.mode = trace.mode?.replace("+text", "");
-    Plotly.react(element, data, {
-      ...layout,
-      height: layout.height + (narrow ? 18 * data.length : 0),
-      xaxis: { ...axis, ...layout.xaxis },
-      yaxis,
-      colorway: [1, 2, 3, 4, 5, 6, 7, 8].map((number) => colour(`--series-${number}`)),
-      font: { family: style.fontFamily, color: colour("--ink"), size: narrow ? 10 : 12 },
-      paper_bgcolor: colour("--paper"),
-      plot_bgcolor: colour("--paper"),
-      legend: narrow ? { orientation: "h", yanchor: "bottom", y: 1.04 } : {},
-      margin: { t: 28, r: 36, b: 44, l: 56 },
-      dragmode: narrow ? false : "zoom",
-    }, { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtons: [["toImage", "resetScale2d"]] });
+  const { data, layout } = JSON.parse(element.previousElementSibling.textContent);
+  const isNarrow = element.clientWidth < NARROW;
+  const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--muted"), automargin: true };
+  Object.assign(layout, {
+    xaxis: { ...axis, ...layout.xaxis },
+    yaxis: { ...axis, ...layout.yaxis },
+    colorway: [1, 2, 3, 4, 5, 6, 7, 8].map((number) => colour(`--series-${number}`)),
+    font: { family: style.fontFamily, color: colour("--ink"), size: isNarrow ? 11 : 12 },
+    paper_bgcolor: colour("--paper"),
+    plot_bgcolor: colour("--paper"),
+    margin: { t: 24, r: isNarrow ? 16 : 36, b: 44, l: 48 },
+    dragmode: isNarrow ? false : "zoom",
+  });
+  if (isNarrow && layout.yaxis.ticktext) {
+    nameBarsFromAbove(layout);
+    for (const trace of data) trace.width = 0.4;
   }
+  if (isNarrow && layout.showlegend) {
+    const legendHeight = 20 * data.length;
+    layout.legend = { yref: "container", y: 0, yanchor: "bottom", x: 0, xanchor: "left", xref: "container" };
+    layout.height += legendHeight;
+    layout.margin.b += legendHeight + 8;
+  }
+  // Labels beside many points would run off a narrow chart; a touch still shows them.
+  if (isNarrow) for (const trace of data) if (trace.x.length > 6) trace.mode = trace.mode?.replace("+text", "");
+  return { data, layout, config: { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtons: [["toImage", "resetScale2d"]] } };
 }
+
+async function draw() {
+  const charts = [...document.querySelectorAll(".chart")].map((element) => [element, figureFor(element)]);
+  // Each takes its height at once, so that the page does not jump.
+  for (const [element, figure] of charts) element.style.height = `${figure.layout.height}px`;
+  if (charts.length) await loadPlotly();
+  for (const [element, figure] of charts) if (element.isConnected) Plotly.react(element, figure);
+}
+
 draw();
+document.addEventListener("htmx:afterSwap", draw);
+document.addEventListener("htmx:beforeCleanupElement", ({ target }) => target.matches?.(".chart") && window.Plotly?.purge(target));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+matchMedia(`(max-width: ${NARROW}px)`).addEventListener("change", draw);

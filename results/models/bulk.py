@@ -1,4 +1,4 @@
-"""Builds and stores the many rows of an import.
+"""Builds, loads and stores many rows at once.
 
 Django's constructor and `bulk_create` handle each value on its own, through several
 calls. On tables as wide as ours, that is two thirds of the time that an import takes.
@@ -41,9 +41,10 @@ def build(table: type[Row], **columns: object) -> Row:
 def only(rows: models.QuerySet[Row], columns: Sequence[str]) -> list[Row]:
     """Return what `rows.only(*columns)` would. Any other column is read when asked."""
     loaded = []
-    for values in rows.values("id", *columns):
+    names = ("id", *columns)
+    for values in rows.values_list(*names):
         row = rows.model.__new__(rows.model)
-        row.__dict__ = dict(values, _state=ModelState())
+        row.__dict__ = dict(zip(names, values, strict=True), _state=ModelState())
         row._state.adding = False
         loaded.append(row)
     return loaded

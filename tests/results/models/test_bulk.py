@@ -5,8 +5,7 @@ from django.db import connection
 from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 
-from results.models import AuditEntry, Figure, FigureVersion, Run, SetupRow
-from results.publishing import bulk
+from results.models import AuditEntry, Figure, FigureVersion, Run, SetupRow, bulk
 from tests.support.builders import figure, load, sheet
 
 pytestmark = pytest.mark.django_db

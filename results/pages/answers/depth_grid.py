@@ -1,0 +1,172 @@
+"""Setups by filled context: the grid that the depth page and a model's page share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Q
+
+from results.core.batches import grouped
+from results.models import FigureVersion
+from results.models.figures import VersionQuerySet
+from results.pages.answers.claims import ranking_note
+from results.pages.answers.parts import (
+    computed,
+    machine,
+    shown,
+    subject,
+    tickable,
+    waited,
+)
+from results.pages.answers.scope import Scope, count_by
+from results.pages.listing import Listing, Row
+from results.pages.tables import Cell, Column
+from results.queries.selection import (
+    ONE_STREAM,
+    RANKABLE,
+    STANDING,
+    best_first,
+    representatives,
+)
+
+# A gap is shown too, since it says why a depth was not reached.
+USABLE = RANKABLE & ONE_STREAM & Q(withdrawn=False)
+DEEP = USABLE & Q(depth__gt=0)
+CURVES = {
+    "decode": Column("Decode", "tok/s"),
+    "retained": Column("Retained", "%"),
+    "prefill": Column("Prefill", "tok/s"),
+    "wait": Column("Wait", "", lowest_first=True),
+}
+DEPTHS_AT_ONCE = 8
+
+
+@dataclass
+class Point:
+    """What one setup measured with so much of its context filled."""
+
+    figures: list[FigureVersion]
+    empty_decode: FigureVersion | None  # of the run that gave the decode
+
+    @property
+    def depth(self) -> int:
+        return self.figures[0].depth or 0
+
+    def figure(self, metric: str) -> FigureVersion | None:
+        return next((one for one in self.figures if one.metric == metric), None)
+
+    def cell(self, curve: str) -> Cell:
+        if curve == "decode":
+            return tickable(self.figure("decode_tps"))
+        if curve == "prefill":
+            return shown(self.figure("prefill_tps"))
+        if curve == "wait":
+            return waited(self.figure("ttft_ms"))
+        decode, empty = self.figure("decode_tps"), self.empty_decode
+        if decode is None or decode.value is None or not (empty and empty.value):
+            return Cell()
+        share = 100 * decode.value / empty.value
+        return computed(share, "{:.0f}%".format, decode, empty, marks="")
+
+
+class DepthGrid:
+    def __init__(self, scope: Scope, figures: VersionQuerySet, curve: str) -> None:
+        self.scope = scope
+        self.figures = figures.filter(USABLE)
+        self.curve = curve
+        known = sorted(count_by(self.figures.filter(DEEP), "depth"))
+        self.depths = scope.choose_group("depths", "Depths", known, DEPTHS_AT_ONCE)
+        self._in_view = self.figures.filter(DEEP, depth__in=self.depths)
+
+    @cached_property
+    def main_depth(self) -> int | None:
+        """The deepest depth at which at least half as many decodes stand as at any."""
+        counts = count_by(self._decodes, "depth")
+        enough = max(counts.values(), default=0) / 2
+        return max((one for one in counts if counts[one] >= enough), default=None)
+
+    @cached_property
+    def _decodes(self) -> VersionQuerySet:
+        return self._in_view.filter(STANDING, metric="decode_tps", value__isnull=False)
+
+    @cached_property
+    def ranked(self) -> VersionQuerySet:
+        """Each setup's decode at the main depth, the fastest first."""
+        there = self._decodes.filter(depth=self.main_depth or 0)
+        return best_first(representatives(there), "decode_tps")
+
+    @cached_property
+    def setups(self) -> list[str]:
+        ranked = self.ranked.values_list("setup", flat=True)
+        every = self._in_view.values_list("setup", flat=True).distinct()
+        return list(dict.fromkeys([*ranked, *every.order_by("model_id", "setup")]))
+
+    def points(self, setups: list[str]) -> dict[str, list[Point]]:
+        """Return some setups' points, from the empty context on."""
+        of_setups = self.figures.filter(setup__in=setups)
+        deep_runs = of_setups.filter(depth__gt=0).values("run")
+        of_runs = of_setups.filter(run__in=deep_runs, depth__isnull=False)
+        on_empty = self.scope.fetch(of_runs.filter(depth=0, metric="decode_tps"))
+        empty_decodes = {figure.run_id: figure for figure in reversed(on_empty)}
+        # Each depth has its own figure, so a new and shallow run leaves the deep ones.
+        standing = representatives(of_runs, per=["depth"]).order_by(
+            "depth", "figure_id"
+        )
+        by_place = grouped(
+            self.scope.fetch(standing), lambda one: (one.setup, one.depth)
+        )
+
+        points: dict[str, list[Point]] = {}
+        for (setup, depth), figures in by_place.items():
+            point = Point(figures, None)
+            if decode := point.figure("decode_tps"):
+                point.empty_decode = (
+                    empty_decodes.get(decode.run_id) if depth else decode
+                )
+            points.setdefault(setup, []).append(point)
+        return {setup: points[setup] for setup in setups if setup in points}
+
+    def listing(self, title: str) -> Listing[str]:
+        curve = CURVES[self.curve]
+        columns = [Column("Model"), Column("Hardware")]
+        for depth in self._columns:
+            label = f"At {depth:,}" if depth else "Empty"
+            name = f"at_{depth}"
+            columns.append(
+                Column(label, curve.unit, name=name, lowest_first=curve.lowest_first)
+            )
+        meaning = "Each column is a number of tokens that were really in the context."
+        if self.curve == "decode":
+            meaning += " Under a speed is how much it keeps of its empty context's."
+        is_ranked = self.curve == "decode" and self.main_depth
+        return Listing(
+            "grid",
+            title,
+            columns,
+            self.setups,
+            self._rows,
+            note=ranking_note(meaning, "model", "hardware", "depth", "prompt_tokens"),
+            order=f"-at_{self.main_depth}" if is_ranked else "",
+            size=25,
+            is_summary=True,
+        )
+
+    @property
+    def _columns(self) -> list[int]:
+        return [0, *self.depths] if self.curve == "decode" else self.depths
+
+    def _rows(self, setups: list[str]) -> list[Row]:
+        rows = []
+        for points in self.points(setups).values():
+            by_depth = {point.depth: point for point in points}
+            cells = [self._cell(by_depth.get(depth)) for depth in self._columns]
+            first = points[0].figures[0]
+            rows.append([subject(first), machine(first), *cells])
+        return rows
+
+    def _cell(self, point: Point | None) -> Cell:
+        if point is None:
+            return Cell()
+        cell = point.cell(self.curve)
+        if self.curve == "decode" and point.depth:
+            cell.below = point.cell("retained").text
+        return cell

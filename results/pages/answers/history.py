@@ -1,0 +1,154 @@
+"""One setup across dates and engine builds."""
+
+from typing import NamedTuple
+
+from results.core import display
+from results.core.batches import grouped
+from results.core.changes import Kind, judge
+from results.core.vocabulary.metrics import METRICS, Metric
+from results.models import FigureVersion
+from results.pages.answers import charts
+from results.pages.answers.claims import a_setup, according_to
+from results.pages.answers.parts import Answer, Chart, computed, shown, tickable
+from results.pages.answers.scope import Scope
+from results.pages.listing import Listing, Row, each
+from results.pages.sentences import Sentence, count_of
+from results.pages.tables import Cell, Column
+from results.queries.selection import STANDING
+
+MEANINGS: dict[Kind, str] = {
+    "first": "The first run",
+    "noise": "Within noise",
+    "change": "A real change",
+    "unconfirmed": "A change, not confirmed yet",
+    "outlier": "A one-off",
+    "unsettled": "Not settled",
+}
+MARKED = ("change", "unconfirmed")
+MOST_DRAWN = 120
+
+
+class RunStep(NamedTuple):
+    figure: FigureVersion
+    kind: Kind
+    against: FigureVersion | None
+
+
+def setup_history(scope: Scope, of_run: FigureVersion) -> Answer:
+    """Follow the setup of a figure's run, opening on that figure's own series."""
+    of_setup = scope.public_figures.filter(STANDING, setup=of_run.setup, value__gt=0)
+    figures = scope.fetch(of_setup.order_by("date", "run_id", "figure_id"))
+    has = {figure.metric for figure in figures}
+    offered = [name for name in METRICS if name in has]
+    default = of_run.metric if of_run.metric in has else None
+    name = scope.choose(
+        "metric", "Metric", offered, lambda one: METRICS[one].label, default
+    )
+    metric = METRICS[name or "decode_tps"]
+
+    by_method = grouped([one for one in figures if one.metric == name], _method)
+    methods = sorted(by_method, key=lambda method: -len(by_method[method]))
+    own = _method(of_run) if _method(of_run) in by_method else None
+    method = scope.choose("method", "Protocol and workload", methods, default=own)
+    steps = _steps(by_method.get(method or "", []))
+
+    columns = [
+        Column("Date"),
+        Column("Build"),
+        Column(metric.label, metric.unit),
+        Column("Shift", "%"),
+        Column("Verdict"),
+    ]
+    note = (
+        "A shift is against the middle run since the last change. It is real when it "
+        "exceeds 3%, both runs' spread and the series' own scatter, and the next run "
+        "confirms it."
+    )
+    how = " ".join(filter(None, [of_run.quant, of_run.engine, of_run.config]))
+    return Answer(
+        f"History of {of_run.model} on {of_run.hardware or 'a machine not stated'}",
+        f"Every run of one setup{': ' if how else ''}{how}.",
+        "None of this setup's figures stands.",
+        [Listing("history", "Run by run", columns, steps[::-1], each(_row), note)],
+        [_chart(steps, metric)],
+        says=_claims(steps, metric),
+        caveats=[according_to(of_run.source)],
+    )
+
+
+def _steps(series: list[FigureVersion]) -> list[RunStep]:
+    steps = []
+    for figure, (kind, against) in zip(series, judge(series), strict=True):
+        steps.append(
+            RunStep(figure, kind, None if against is None else series[against])
+        )
+    return steps
+
+
+def _method(figure: FigureVersion) -> str:
+    return ", ".join(filter(None, [figure.protocol, display.workload(figure)]))
+
+
+def _shift(step: RunStep) -> Cell:
+    if step.against is None:
+        return Cell()
+    percent = 100 * ((step.figure.value or 0) / (step.against.value or 1) - 1)
+    return computed(percent, "{:+.1f}%".format, step.figure, step.against, marks="")
+
+
+def _row(step: RunStep) -> Row:
+    figure = step.figure
+    shift = _shift(step)
+    if step.against:
+        shift.below = f"against {display.value_text(step.against)}"
+        shift.below_url = step.against.get_absolute_url()
+    return [
+        Cell(figure.date or "undated", figure.get_absolute_url()),
+        Cell(figure.engine_build),
+        tickable(figure),
+        shift,
+        Cell(MEANINGS[step.kind], best=step.kind == "change"),
+    ]
+
+
+def _claims(steps: list[RunStep], metric: Metric) -> list[Sentence]:
+    if not steps:
+        return []
+    judged = [step for step in steps if step.kind != "unsettled"]
+    newest = (judged or steps)[-1].figure
+    label, unit = metric.label_in_a_sentence, metric.unit
+    now = Sentence("{} stands at {} {} {}", a_setup(newest), shown(newest), unit, label)
+    if len(judged) < 2:
+        return [Sentence("{}.", now), Sentence("A history takes two settled runs.")]
+    changes = [step for step in judged if step.kind in MARKED]
+    if not changes:
+        runs = count_of(len(judged), "settled run", "#history")
+        return [Sentence("{}, with no real change over {}.", now, runs)]
+    return [Sentence("{}.", now), _about_a_change(changes[-1])]
+
+
+def _about_a_change(step: RunStep) -> Sentence:
+    figure, before = step.figure, step.against or step.figure
+    when = Cell(figure.date or "a date not stated", figure.get_absolute_url())
+    build = Sentence("on the same build")
+    if not (figure.engine_build and before.engine_build):
+        build = Sentence("with the build not stated")
+    elif figure.engine_build != before.engine_build:
+        build = Sentence("with build {}", Cell(figure.engine_build, when.url))
+    ending = "" if step.kind == "change" else " No second run has confirmed that yet."
+    return Sentence(
+        "It last changed on {}, {}: by {} from {}.{}",
+        *(when, build, _shift(step), shown(before), ending),
+    )
+
+
+def _chart(steps: list[RunStep], metric: Metric) -> Chart:
+    moments = []
+    for step in steps[-MOST_DRAWN:] if len(steps) > 1 else []:
+        series = MEANINGS["noise" if step.kind == "first" else step.kind]
+        remark = _shift(step).text if step.kind in MARKED else ""
+        moments.append(charts.Moment(step.figure, series, remark))
+    title = f"{metric.label}, run by run"
+    if len(steps) > MOST_DRAWN:
+        title += f" (the newest {MOST_DRAWN})"
+    return charts.history(title, f"{metric.label}, {metric.unit}", moments)

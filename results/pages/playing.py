@@ -1,0 +1,149 @@
+"""Turns a figure into a speed and a wait that can be played as text."""
+
+from dataclasses import dataclass
+
+from results.core import display
+from results.core.vocabulary.metrics import WORDS_PER_TOKEN
+from results.estimates.carrying import Carrier
+from results.models import FigureVersion
+from results.pages.answers.claims import a_setup
+from results.pages.answers.loads import THROUGHPUT, share_of
+from results.pages.answers.parts import computed, counted, estimated, shown, waited
+from results.pages.answers.scope import Scope
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell
+from results.queries.offers import evidence_at, filled, speed
+from results.queries.selection import STANDING
+
+USUAL_PROMPT = 500
+# What gives one reader's speed, the plainest first.
+STREAM_METRICS = ("decode_tps", "tpot_ms", "live_tps", THROUGHPUT)
+WITH_THE_WAIT = ("live_tps", THROUGHPUT)
+PASSAGE = (
+    "A language model writes its answer one small piece at a time. Before the first "
+    "piece appears, it has to read everything that you gave it, and that is the wait "
+    "at the start. A short question is read in a moment. A long report, or a whole "
+    "folder of code, can take minutes on a small machine. After that, each new piece "
+    "needs one more pass over the model's weights, so the speed depends mostly on how "
+    "quickly the memory can deliver them. Most people read about four words in a "
+    "second. Anything faster than that feels fluent in a chat, though you will want a "
+    "good deal more if you skim, if the model thinks at length before it answers, or "
+    "if a program is waiting for the result. This passage is about as long as a "
+    "typical reply. No model wrote it here, and none is running now: the words are "
+    "only being shown at the pace that was measured, so that you can judge for "
+    "yourself whether that pace would do."
+)
+PASSAGE_TOKENS = len(PASSAGE.split()) / WORDS_PER_TOKEN
+
+
+@dataclass
+class Track:
+    """One pane of the player. With no speed, its sentences say why."""
+
+    figure: FigureVersion
+    says: list[Sentence]
+    tps: float = 0
+    wait_s: float = 0
+
+    @property
+    def words_per_second(self) -> float:
+        return self.tps * WORDS_PER_TOKEN
+
+
+def track_of(scope: Scope, figure: FigureVersion, prompt: int) -> Track:
+    """Play a figure with what its run measured beside it."""
+    name = a_setup(figure)
+    if figure.withdrawn or figure.outcome != "ok":
+        words = "{} cannot be played: its figure is {}."
+        return Track(figure, [Sentence(words, name, shown(figure))])
+    of_run = scope.fetch(scope.public_figures.filter(STANDING, run=figure.run_id))
+    stream = _stream_speed(figure, [one for one in of_run if speed(one)])
+    if stream is None:
+        words = "{} cannot be played: its run did not time the writing of an answer."
+        return Track(figure, [Sentence(words, name)])
+
+    pace = _pace(stream)
+    tps = pace.amount or 0
+    says = [Sentence("{} writes {} tok/s for one reader.", name, pace)]
+    wait, about_the_wait = _wait(scope, figure, stream, of_run, prompt)
+    seconds = wait + PASSAGE_TOKENS / tps
+    total = computed(seconds, display.duration, stream, marks="")
+    says += [about_the_wait, Sentence("The passage is done after {}.", total)]
+    return Track(figure, says, tps, wait)
+
+
+def _stream_speed(
+    figure: FigureVersion, of_run: list[FigureVersion]
+) -> FigureVersion | None:
+    timed = [
+        one for one in of_run if one.metric in STREAM_METRICS and _pace(one).amount
+    ]
+    if figure in timed and figure.metric != THROUGHPUT:
+        return figure
+
+    def distance(one: FigureVersion) -> tuple[bool, bool, int, bool]:
+        is_elsewhere = (one.depth or 0, one.concurrency or 1) != figure.workload[2:4]
+        rank = STREAM_METRICS.index(one.metric)
+        return is_elsewhere, one.workload != figure.workload, rank, not one.headline
+
+    return min(timed, key=distance, default=None)
+
+
+def _pace(stream: FigureVersion) -> Cell:
+    if stream.metric == THROUGHPUT:
+        return share_of(stream)
+    if stream.metric == "tpot_ms":
+        return computed(1000 / speed(stream), display.speed, stream)
+    return shown(stream)
+
+
+def _wait(
+    scope: Scope,
+    figure: FigureVersion,
+    stream: FigureVersion,
+    of_run: list[FigureVersion],
+    prompt: int,
+) -> tuple[float, Sentence]:
+    if stream.metric in WITH_THE_WAIT:
+        return 0, Sentence("That speed counts the wait, so the text starts at once.")
+    waits = [one for one in of_run if one.metric == "ttft_ms" and one.value]
+    beside = [one for one in waits if one == figure or one.workload == stream.workload]
+    if beside:
+        wait = waited(figure if figure in beside else beside[0])
+        return wait.number or 0, Sentence(
+            "It starts after the measured wait of {}.", wait
+        )
+
+    if figure.metric == "prefill_tps" and figure.value:
+        tokens = prompt or figure.prompt_tokens or figure.depth or USUAL_PROMPT
+        seconds, basis = tokens / figure.value, figure
+    else:
+        tokens = prompt or filled(stream) or USUAL_PROMPT
+        seconds, basis = _carried_wait(scope, stream, tokens)
+    if not seconds:
+        return 0, Sentence("Its wait was not measured, so the text starts at once.")
+    url = basis.get_absolute_url()
+    words = "It starts after {}, the time to read {} tokens."
+    return seconds, Sentence(
+        words, estimated(seconds, display.duration, url), counted(tokens, url)
+    )
+
+
+def _carried_wait(
+    scope: Scope, stream: FigureVersion, tokens: int
+) -> tuple[float, FigureVersion]:
+    """Return the wait that follows from the setup's own prefills, or else 0."""
+    if stream.hardware_id is None or (stream.concurrency or 1) > 1:
+        return 0, stream
+    alike = scope.public_figures.filter(
+        source=stream.source_id, engine=stream.engine, plain_config=stream.plain_config
+    )
+    for evidence in evidence_at(
+        [(stream.model_id, stream.hardware_id)], alike, scope.catalog
+    ):
+        is_same = evidence.figure.quant == stream.quant or not stream.quant
+        if is_same and (evidence.figure.gpu_count or 1) == (stream.gpu_count or 1):
+            wait = Carrier(evidence, None).wait(0, tokens)
+            if wait and wait.figure:
+                return wait.value, wait.figure
+    return 0, stream

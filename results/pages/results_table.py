@@ -37,7 +37,7 @@ FIGURES = [
     Column("Words", "per s", style=f"number {LESSER}", quiet=True),
     Column("Flags", style=f"tight {LESSER}", bare=True),
     Column("Source", style=LESSER),
-    Column("Protocol", style=LESSER),
+    Column("Protocol", style=LESSER, quiet=True),
     Column("Date", style=f"tight {LESSER}"),
     Column("Tick", style="", bare=True, actions=True),
 ]

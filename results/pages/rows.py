@@ -91,7 +91,8 @@ def _value(cell: Cell, column: Column, marks_used: set[str]) -> str:
     if cell.figure:
         return markup.figure(cell.figure, marks_used, with_flags=column.with_flags)
     if cell.links:
-        style, between = ("", " · ") if column.actions else ("quiet", ", ")
+        style = "quiet" if column.quiet else ""
+        between = " · " if column.actions else ", "
         return between.join([markup.link(*link, style) for link in cell.links])
     if not (cell.text or cell.below):
         return "" if column.actions else markup.BLANK

@@ -90,7 +90,7 @@ class Column:
     unit: str | None = None  # None: a column of words
     hide_on_phone: bool = False
     style: str | None = None  # its CSS classes; None: they follow from its cells
-    quiet: bool = False  # its numbers look like plain text
+    quiet: bool = False  # its numbers and links look like plain text
     with_flags: bool = True  # False where the flags have a column of their own
     bare: bool = False  # it shows only its cells' marks and tick boxes
     name: str = ""  # in `ordering`, where that is not made from the label

@@ -182,7 +182,7 @@ def points(
     """Plot each series. `bound` names a dashed line that no point should pass."""
     drawn = [(name, own) for name, own in series.items() if own]
     if len(drawn) > MAX_SERIES:
-        title += f" (the first {MAX_SERIES} of {len(drawn)})"
+        title += f" (the first {MAX_SERIES})"
     drawn = drawn[:MAX_SERIES]
     with_label = set()
     if labelled:

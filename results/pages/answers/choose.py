@@ -40,6 +40,7 @@ LOAD_TESTS = STANDING & RANKABLE & Q(metric=THROUGHPUT, value__gt=0, concurrency
 WAIT = Column("Wait", "", lowest_first=True)
 TOTAL = Column("Whole answer", "", lowest_first=True)
 COST = Column("Electricity", "$ per million tokens", lowest_first=True)
+PLAY = Column("Play", actions=True, style="tight")
 FAILED_COLUMNS = [
     Column("Model"),
     Column("Hardware"),
@@ -184,10 +185,6 @@ class Choice:
     def too_large(self) -> list[Offer]:
         return [one for one in self._offers if one.fits is False and not one.failure]
 
-    def _reason(self, pick: Pick) -> str:
-        kinds = {offer.is_measured for offer in self.fitting if offer.speed.amount}
-        return reason(pick, self.wanted, has_both_kinds=len(kinds) > 1)
-
     def claims(self, first: Pick) -> list[Sentence]:
         offer, use = first.offer, self.wanted.use.label
         words = "For {}, look first at {}: {} tok/s{}."
@@ -221,7 +218,7 @@ class Choice:
 
     def short_listing(self, picks: list[Pick]) -> Listing[Row]:
         columns = [Column("Model"), Column("Hardware"), Column("Why", style="prose")]
-        columns += [self._speed_column, WAIT, TOTAL, COST, Column("Play", actions=True)]
+        columns += [self._speed_column, WAIT, TOTAL, COST, PLAY]
         rows = []
         for pick in picks:
             offer = pick.offer
@@ -230,7 +227,7 @@ class Choice:
             where.below = " · ".join(
                 filter(None, [where.below, offer.figure.source.name])
             )
-            why = Cell(self._reason(pick), below=doubt)
+            why = Cell(reason(pick, self.fitting, self.wanted), below=doubt)
             numbers = [offer.speed, offer.wait, offer.total, offer.cost]
             rows.append(
                 [subject(offer.figure), where, why, *numbers, self._play(offer)]

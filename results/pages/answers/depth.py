@@ -2,7 +2,7 @@
 
 from results.pages.answers import charts
 from results.pages.answers.claims import NOTHING_SETTLED, Podium, a_setup
-from results.pages.answers.depth_grid import CURVES, DEEP, DepthGrid, Point
+from results.pages.answers.depth_grid import CURVES, DEEP, METRIC_OF, DepthGrid, Point
 from results.pages.answers.parts import Answer, Chart, counted, machine, shown, subject
 from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row
@@ -28,7 +28,9 @@ RIVALS = 100
 
 def depth(scope: Scope) -> Answer:
     of_source = scope.from_one_source(DEEP)
-    curve = scope.choose("curve", "Show", list(AXES), AXES.__getitem__) or "decode"
+    deep = of_source.filter(DEEP)
+    offered = [name for name in AXES if deep.filter(metric=METRIC_OF[name]).exists()]
+    curve = scope.choose("curve", "Show", offered, AXES.__getitem__) or "decode"
     scope.filter_control("hardware", "Hardware", DEEP)
     scope.origin_controls()
     grid = DepthGrid(scope, of_source, curve)

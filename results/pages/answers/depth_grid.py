@@ -37,6 +37,12 @@ CURVES = {
     "prefill": Column("Prefill", "tok/s"),
     "wait": Column("Wait", "", lowest_first=True),
 }
+METRIC_OF = {
+    "decode": "decode_tps",
+    "retained": "decode_tps",
+    "prefill": "prefill_tps",
+    "wait": "ttft_ms",
+}
 DEPTHS_AT_ONCE = 8
 
 
@@ -73,9 +79,10 @@ class DepthGrid:
         self.scope = scope
         self.figures = figures.filter(USABLE)
         self.curve = curve
-        known = sorted(count_by(self.figures.filter(DEEP), "depth"))
+        deep = self.figures.filter(DEEP, metric__in=[METRIC_OF[curve], ""])
+        known = sorted(count_by(deep, "depth"))
         self.depths = scope.choose_group("depths", "Depths", known, DEPTHS_AT_ONCE)
-        self._in_view = self.figures.filter(DEEP, depth__in=self.depths)
+        self._in_view = deep.filter(depth__in=self.depths)
 
     @cached_property
     def main_depth(self) -> int | None:
@@ -86,7 +93,8 @@ class DepthGrid:
 
     @cached_property
     def _decodes(self) -> VersionQuerySet:
-        return self._in_view.filter(STANDING, metric="decode_tps", value__isnull=False)
+        deep = self.figures.filter(DEEP, depth__in=self.depths)
+        return deep.filter(STANDING, metric="decode_tps", value__isnull=False)
 
     @cached_property
     def ranked(self) -> VersionQuerySet:
@@ -98,7 +106,8 @@ class DepthGrid:
     def setups(self) -> list[str]:
         ranked = self.ranked.values_list("setup", flat=True)
         every = self._in_view.values_list("setup", flat=True).distinct()
-        return list(dict.fromkeys([*ranked, *every.order_by("model_id", "setup")]))
+        in_view = dict.fromkeys(every.order_by("model_id", "setup"))
+        return list(dict.fromkeys(one for one in ranked if one in in_view) | in_view)
 
     def points(self, setups: list[str]) -> dict[str, list[Point]]:
         """Return some setups' points, from the empty context on."""

@@ -31,7 +31,7 @@ from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row, each, of_rows
 from results.pages.sentences import Sentence, listed
 from results.pages.tables import Cell, Column
-from results.queries.selection import FROM_READERS, STANDING
+from results.queries.selection import RANKABLE, SPILLED, STANDING
 from results.queries.twins import twins_of
 from workers.contract import DEFAULT_ENGINE
 
@@ -164,26 +164,19 @@ class ModelPage:
     def missing_listing(self) -> Listing[Hardware]:
         """List the machines of this lab, or else of the main source, and their gaps."""
         source = self._main_source()
-        of_source = self.scope.public_figures.filter(source=source).exclude(
-            FROM_READERS
-        )
-        benched = of_source.filter(STANDING, metric="decode_tps", protocol="bench")
-        ids = (
-            benched.exclude(hardware=None).values_list("hardware", flat=True).distinct()
-        )
-        own = of_source.filter(model=self.model, withdrawn=False)
-        # Where it spilled or was refused, and never ran whole, there is no more to ask.
-        ran = own.filter(STANDING, RANKABLE).values("hardware").exclude(hardware=None)
-        barred = own.filter(SPILLED | Q(outcome="refused")).exclude(hardware__in=ran)
-        ids = set(ids) - set(barred.values_list("hardware", flat=True))
-        own = own.filter(STANDING, RANKABLE)
+        of_source = self.scope.public_figures.filter(source=source, withdrawn=False)
+        benched = of_source.filter(RANKABLE, metric="decode_tps", protocol="bench")
+        own = of_source.filter(model=self.model)
         done = {
-            protocol: set(own.filter(condition).values_list("hardware", flat=True))
+            protocol: _machines_of(own.filter(STANDING, RANKABLE, condition))
             for protocol, (_, condition) in WANTED.items()
         }
-        lacking = [
-            pk for pk in sorted(ids) if not all(pk in one for one in done.values())
-        ]
+        # Where it spilled or was refused, and never ran whole, there is no more to ask.
+        barred = (
+            _machines_of(own.filter(SPILLED | Q(outcome="refused"))) - done["bench"]
+        )
+        complete = set.intersection(*done.values())
+        lacking = sorted(_machines_of(benched) - barred - complete)
 
         def row(hardware: Hardware) -> Row:
             cells = [
@@ -232,3 +225,7 @@ class ModelPage:
                 if guess.number:
                     cell.below = f"estimated at {display.rough(guess.number)} tok/s"
         return cell
+
+
+def _machines_of(figures: VersionQuerySet) -> set[int]:
+    return set(filter(None, figures.values_list("hardware", flat=True).distinct()))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from django.db.models import Exists, Q
 
@@ -47,6 +48,7 @@ OPTIONAL_COLUMNS = {
 }
 LEVELS_AT_ONCE = 8
 MOST_POINTS = 100
+CURVES_ON_OFFER = 40
 HAS_DATA = STANDING & RANKABLE & Q(metric=THROUGHPUT)
 
 
@@ -278,28 +280,27 @@ class Serving:
         )
 
     def curves(self) -> list[Chart]:
-        drawn = self._points(self._setups[: charts.MAX_SERIES])
-        one_model = len({totals[0].model_id for totals in drawn}) == 1
-        over_users: dict[str, list[charts.Point]] = {}
-        over_share: dict[str, list[charts.Point]] = {}
-        for totals in drawn:
-            name = f"{_label(totals[0], one_model)} {totals[0].quant}".strip()
-            if name in over_users:
-                name += f" (run {totals[0].run_id})"
-            over_users[name], over_share[name] = [], []
-            for total in totals:
-                if total.concurrency and total.value:
-                    label = f"{name}, {total.concurrency:,} at once"
-                    share = total.value / total.concurrency
-                    over_users[name].append((total.concurrency, total.value, label))
-                    over_share[name].append((share, total.value, label))
-        leaders = ""
-        if len(self._setups) > len(drawn):
-            leaders = f" (the first {len(drawn)} of {len(self._setups):,})"
+        offered = self._points(self._setups[:CURVES_ON_OFFER])
+        one_model = len({totals[0].model_id for totals in offered}) == 1
+        labels: dict[str, str] = {}
+        for first, *_ in offered:
+            name = f"{_label(first, one_model)} {first.quant}".strip()
+            is_taken = name in labels.values()
+            labels[first.setup] = f"{name} (run {first.run_id})" if is_taken else name
+        drawn = self.scope.boxes("draw", "Curves to draw", labels) or list(labels)
+        over_users: dict[str, list[charts.Point]] = {labels[one]: [] for one in drawn}
+        over_share: dict[str, list[charts.Point]] = {labels[one]: [] for one in drawn}
+        for total in chain.from_iterable(offered):
+            if total.setup in drawn and total.concurrency and total.value:
+                name = labels[total.setup]
+                label = f"{name}, {total.concurrency:,} at once"
+                share = total.value / total.concurrency
+                over_users[name].append((total.concurrency, total.value, label))
+                over_share[name].append((share, total.value, label))
         y, names = "Total output, tok/s", list(over_users)
         return [
             charts.points(
-                f"Total output over users{leaders}",
+                "Total output over users",
                 ("Users", y),
                 over_users,
                 joined=names,

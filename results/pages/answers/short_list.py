@@ -68,7 +68,7 @@ def _winner(
     return min(known, key=lambda pair: pair[0])[1] if len(known) > 1 else None
 
 
-def reason(pick: Pick, wanted: Requirements, *, has_both_kinds: bool) -> str:
+def reason(pick: Pick, rivals: list[Offer], wanted: Requirements) -> str:
     """Say why an offer is listed. A superlative holds among the settled of its kind."""
     words: dict[Merit, str] = {
         "largest": f"the largest model that keeps {wanted.usable_tps:g} tok/s",
@@ -76,11 +76,15 @@ def reason(pick: Pick, wanted: Requirements, *, has_both_kinds: bool) -> str:
         "soonest": "the soonest to finish an answer",
         "cheapest": "the cheapest in electricity",
     }
+    offer = pick.offer
     text = ", and ".join(words[merit] for merit in pick.merits) or "among the fastest"
-    if not pick.offer.basis.settled:
-        text += ", though not settled"
-    if not pick.offer.is_measured:
+    timed = [rival for rival in rivals if rival.speed.amount]
+    if not offer.is_measured:
         text += ", at another workload" if wanted.users else ", of the estimates"
-    elif has_both_kinds:
-        text += ", of those measured"
+    elif pick.merits:
+        limits = ["measured"] * any(not rival.is_measured for rival in timed)
+        limits += ["settled"] * any(not rival.basis.settled for rival in timed)
+        text += f", of those {' and '.join(limits)}" if limits else ""
+    if not offer.basis.settled:
+        text += ", though not settled"
     return f"{text[0].upper()}{text[1:]}."

@@ -17,6 +17,7 @@ function nameBarsFromAbove(layout) {
   const { tickvals, ticktext } = layout.yaxis;
   layout.annotations = ticktext.map((text, index) => ({
     text, y: tickvals[index] - 0.22, yanchor: "bottom", x: 0, xref: "paper", xanchor: "left", showarrow: false, borderpad: 0,
+    bgcolor: layout.paper_bgcolor,
   }));
   layout.yaxis = { ...layout.yaxis, showticklabels: false, range: [tickvals.length - 0.6, -0.8] };
   layout.height = 60 + 34 * tickvals.length;

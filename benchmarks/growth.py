@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import httpx2
+from django.utils.text import slugify
 
 from benchmarks.large_site import write_csv, write_lab
 from tests.support.running_site import RunningSite
@@ -28,8 +29,12 @@ PAGES = (
     "/compare/",
     "/choose/",
     "/choose/?context=60000",
+    "/models/",
+    "/hardware/",
+    "/models/{first_model}/",
     "/hardware/card-1/",
     "/runs/1/",
+    "/runs/1/history/",
     "/audit/",
 )
 
@@ -85,7 +90,9 @@ def compare(small, large, rounds):
         return 1000 * (time.perf_counter() - began), len(response.content)
 
     with httpx2.Client(timeout=60) as client:
-        for path in PAGES:
+        first_model = small.get("/api/v1/figures/?id=1").json()["results"][0]["model"]
+        for page in PAGES:
+            path = page.format(first_model=slugify(first_model))
             before, after = [], []
             for _ in range(rounds):
                 before.append(fetch(small, path)[0])

@@ -7,7 +7,8 @@ from django.urls import reverse
 
 from requests_queue.models import Job
 from results.models import ModelAlias
-from results.pages.answers.matrix import Place, matrix
+from results.pages.answers.matrix import matrix
+from results.queries.cells import Place
 from results.views.answers import answer_page
 
 

@@ -6,7 +6,7 @@ from results.core.naming.resolving import near_specifications
 from results.core.naming.specifications import specification
 from results.core.vocabulary.flags import is_settled
 from results.models import FigureVersion, Hardware, LanguageModel
-from results.pages.answers.claims import not_settled_ahead
+from results.pages.answers.claims import according_to, not_settled_ahead
 from results.pages.answers.parts import address
 from results.pages.listing import natural_key
 from results.pages.sentences import Sentence, count_of, listed
@@ -16,7 +16,7 @@ from results.queries.past import CatalogItem, listed_at
 from results.queries.table import TableFilter
 from results.queries.table_rows import ResultRow
 
-ENTRIES_SHOWN = 8
+ENTRIES_SHOWN = 6
 # What two rows can differ in, besides the model and the machine.
 ASPECTS = ("source", "engine", "quant", "config", "protocol")
 
@@ -26,16 +26,29 @@ class Found:
     """The pages that a search offers, above the rows that it matches."""
 
     links: list[Link]
-    more: int = 0
     is_guess: bool = False
 
 
 def entries_found(words: str, filters: TableFilter, *, has_rows: bool) -> Found | None:
     catalog = filters.names
-    links = _links(Hardware, machines_matching(words, catalog), filters)
-    links += _links(LanguageModel, models_matching(words, catalog), filters)
+    links = []
+    for route, noun, found in (
+        (
+            "/hardware/",
+            "machines",
+            _links(Hardware, machines_matching(words, catalog), filters),
+        ),
+        (
+            "/models/",
+            "models",
+            _links(LanguageModel, models_matching(words, catalog), filters),
+        ),
+    ):
+        links += found[:ENTRIES_SHOWN]
+        if len(found) > ENTRIES_SHOWN:
+            links.append(Link(f"More {noun} →", address(route, q=words)))
     if links:
-        return Found(links[:ENTRIES_SHOWN], more=len(links[ENTRIES_SHOWN:]))
+        return Found(links)
     return None if has_rows else _guesses(words, filters)
 
 
@@ -94,7 +107,7 @@ def claims(
             words, setups, "settled one " if ahead else "", model, where, speed
         )
 
-    caveats = [Sentence("That figure is from {}.", best.source)]
+    caveats = [according_to(best.source_entry)]
     caveats += not_settled_ahead(ahead, "#count")
     if names := [
         name for name in ASPECTS if len({_aspect(row, name) for row in settled}) > 1

@@ -16,6 +16,7 @@ from results.queries.audit_outlines import Outline, outlines
 Kind = AuditEntry.Kind
 # An import writes these by the thousand. All the others are somebody's decision.
 ROUTINE = (Kind.PUBLICATION, Kind.CATALOG, Kind.RESTATEMENT)
+DECIDED = [kind for kind in Kind if kind not in ROUTINE]
 
 # What a change did, by its field and its new value.
 EVENTS = {

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 from django.db.models import Count, Exists, Max, OuterRef, Q
@@ -181,8 +182,10 @@ class Matcher:
     ) -> list[Pair]:
         """Two setups give one pair, however often and in however many ways they ran."""
         matches = []
-        for b in right:
-            matches += [(a, b) for a in left.get(likeness(b, self.subject.name), [])]
+        for key, theirs in self._by_likeness(right).items():
+            alike = list(product(left.get(key, []), theirs))
+            # A backend may come with its machine, but the same one on both is fairer.
+            matches += [(a, b) for a, b in alike if a.config == b.config] or alike
         pairs = []
         for of_setups in grouped(matches, _setups).values():
             a, b = max(of_setups, key=_merit)

@@ -7,6 +7,7 @@ Nearly all of it is SQL, so that a caller can rank the result and take one page 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from django.db.models import Exists, F, OuterRef, Q, Value
+from django.db.models.expressions import OrderBy
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 
@@ -26,6 +27,7 @@ AN_EXPERIMENT = Q(rankable=False) & has_flag(EXPERIMENT)
 FROM_READERS = Q(source__kind=Source.Kind.READERS)
 ONE_STREAM = Q(concurrency=None) | Q(concurrency=1)
 
+LEADERS = 20
 WORKLOAD = POINT_COLUMNS
 # The order in which figures are preferred. `representatives` applies the same one.
 PREFERRED_FIRST = ("-preference", "-date", "-run_id", "figure_id")
@@ -100,7 +102,22 @@ def contenders(figures: VersionQuerySet) -> VersionQuerySet:
 
 
 def record(figures: VersionQuerySet, metric: str) -> FigureVersion | None:
-    return best_first(contenders(figures.filter(metric=metric)), metric).first()
+    headlines = figures.filter(RANKABLE, STANDING, headline=True, metric=metric)
+    order = F("value").asc() if METRICS[metric].better == "lower" else F("value").desc()
+    return first_settled(headlines.exclude(value=None), order, per=["protocol"])
+
+
+def first_settled(
+    figures: VersionQuerySet, order: OrderBy, *, per: Sequence[str] = ()
+) -> FigureVersion | None:
+    """Return the first representative that is settled.
+
+    It is nearly always among the first few figures, and trying those alone spares a
+    look at every setup's other runs.
+    """
+    ranked = representatives(figures, per=per).settled().order_by(order, "figure_id")
+    leaders = figures.order_by(order, "figure_id").values_list("pk", flat=True)
+    return ranked.filter(pk__in=list(leaders[:LEADERS])).first() or ranked.first()
 
 
 def of_the_same_run(figures: VersionQuerySet, metric: str) -> VersionQuerySet:

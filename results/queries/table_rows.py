@@ -10,7 +10,7 @@ from typing import Any
 from results.core.batches import grouped
 from results.core.figures import StoredCell, figure_url
 from results.core.vocabulary.metrics import TABLE_SPEEDS, WORDS_PER_TOKEN
-from results.models import FigureVersion, Finding, LanguageModel, SetupRow
+from results.models import FigureVersion, Finding, LanguageModel, SetupRow, Source
 from results.queries.catalog_index import CatalogIndex
 from results.queries.findings import findings_by_figure
 from results.queries.highlights import highlight
@@ -59,6 +59,7 @@ class ResultRow:
     newest_runs: dict[str, int]  # a run's id, by protocol
     setup: str
     model_entry: LanguageModel
+    source_entry: Source
     instead: FigureVersion | None = None  # what was measured, where no speed was
     kv_size: FigureVersion | None = None  # of its model, if it was asked for
 
@@ -125,6 +126,7 @@ def _attach_what_else(rows: list[ResultRow], filters: TableFilter) -> None:
 def _result_row(stored: dict[str, Any], catalog: CatalogIndex) -> ResultRow:
     model = catalog.model_by_id[stored["model"]]
     machine = catalog.machine_by_id[stored["hardware"]] if stored["hardware"] else None
+    source = catalog.source_by_id[stored["source"]]
     shown = stored["shown"]
     figures = {
         column: CellFigure(**shown[column])
@@ -136,7 +138,7 @@ def _result_row(stored: dict[str, Any], catalog: CatalogIndex) -> ResultRow:
         model_slug=model.slug,
         hardware=machine.name if machine else "",
         hardware_slug=machine.slug if machine else None,
-        source=catalog.source_by_id[stored["source"]].name,
+        source=source.name,
         gpu_count=stored["gpu_count"],
         engine=stored["engine"],
         quant=stored["quant"],
@@ -148,6 +150,7 @@ def _result_row(stored: dict[str, Any], catalog: CatalogIndex) -> ResultRow:
         newest_runs=shown["runs"],
         setup=stored["setup"],
         model_entry=model,
+        source_entry=source,
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.syndication.views import Feed
 from django.core.paginator import Page, Paginator
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Left, Length
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
@@ -16,7 +16,7 @@ from django.utils.feedgenerator import Atom1Feed
 from django.utils.http import content_disposition_header
 
 from results.models import AuditEntry, Change
-from results.pages.log_lines import ROUTINE, Line, by_import, lines_of
+from results.pages.log_lines import DECIDED, Line, by_import, lines_of
 from results.pages.query_string import chips, pairs_without
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell
@@ -44,7 +44,7 @@ def audit_log(request: HttpRequest) -> HttpResponse:
     show = request.GET.get("show") if request.GET.get("show") in SHOWN else usual
     audit_entries = filters.qs
     if show == "decisions":
-        audit_entries = audit_entries.exclude(kind__in=ROUTINE)
+        audit_entries = audit_entries.filter(_of_kinds(*DECIDED))
     if {"first", "kind", "run_id"} & {*given}:
         page = page_of(audit_entries, request)
         lines = [Line(one, one.audit_entry.number) for one in outlines(page)]
@@ -69,9 +69,19 @@ def audit_log(request: HttpRequest) -> HttpResponse:
     return render(request, "results/audit.html", context)
 
 
+def _of_kinds(*kinds: str) -> Q:
+    """Match rare kinds by their index. SQLite would walk the whole log for them."""
+    found = Q()
+    for kind in kinds:
+        found |= Q(
+            pk__in=AuditEntry.everything.filter(kind=kind).order_by().values("pk")
+        )
+    return found
+
+
 def _about_corrections(request: HttpRequest) -> Sentence:
     public = _until_time_asked(AuditEntry.objects.public(), request)
-    corrections = public.filter(kind=AuditEntry.Kind.CORRECTION).defer("body")
+    corrections = public.filter(_of_kinds(AuditEntry.Kind.CORRECTION)).defer("body")
     newest = corrections.first()
     if newest is None:
         return Sentence("Nothing has needed a correction yet.")

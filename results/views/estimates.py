@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 
 from results.access.limits import count_submission
+from results.core import display
 from results.core.errors import TooManyError
 from results.estimates.answering import Estimate, answer
 from results.estimates.facts import current_facts
@@ -29,6 +30,7 @@ def estimate_page(request: HttpRequest) -> HttpResponse:
     is_asked = QuestionForm.is_complete(request.GET) or "engine" in request.GET
     form = QuestionForm(request.GET if is_asked else None, initial=request.GET.dict())
     context: dict[str, Any] = {"form": form, "suggestions": _suggestions()}
+    context["headline"] = "Estimate a model on a machine"
     status = 400 if form.errors else 200
     if form.is_valid():
         try:
@@ -44,6 +46,7 @@ def estimate_page(request: HttpRequest) -> HttpResponse:
                 )
             )
             context |= {"estimate": estimate, "request_url": _request_url(estimate)}
+            context["headline"] = _in_a_line(estimate) or context["headline"]
     response = render(request, "results/estimate.html", context, status=status)
     if form.is_valid() and form.question().repository:
         add_never_cache_headers(response)  # a look-up writes no audit entry
@@ -53,6 +56,17 @@ def estimate_page(request: HttpRequest) -> HttpResponse:
 def record_page(request: HttpRequest) -> HttpResponseBase:
     scope = Scope(request)
     return respond(scope, record(scope), "results/answer.html")
+
+
+def _in_a_line(estimate: Estimate) -> str:
+    if figure := estimate.measured:
+        setup = f"{figure.model} {figure.quant} on {figure.hardware}"
+        return f"{setup}: {display.value_text(figure)} tok/s, measured"
+    if estimate.pairing and estimate.decode:
+        pairing = estimate.pairing
+        setup = f"{pairing.model.name} {pairing.quant} on {pairing.machine.name}"
+        return f"{setup}: an estimated {display.rough(estimate.decode.value)} tok/s"
+    return ""
 
 
 def _suggestions() -> dict[str, list[str]]:

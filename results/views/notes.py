@@ -39,7 +39,7 @@ def _published(request: HttpRequest) -> QuerySet[Note]:
 
 def notes(request: HttpRequest) -> HttpResponse:
     page = page_of(_published(request).only("slug", "title", "published_at"), request)
-    return render(request, "results/notes.html", {"page": page})
+    return render(request, "results/notes.html", {"page": page, "headline": "Notes"})
 
 
 def note_page(request: HttpRequest, slug: str) -> HttpResponse:
@@ -48,6 +48,7 @@ def note_page(request: HttpRequest, slug: str) -> HttpResponse:
     marks_used: set[str] = set()
     context = {
         "note": note,
+        "headline": note.title,
         "html": render_note(note, marks_used, audit_number_asked(request)),
         "marks_used": marks_used,
         "reader": settings.READER_MODEL,

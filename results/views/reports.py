@@ -17,6 +17,7 @@ from results.core.errors import RefusalError, TooManyError
 from results.core.records import RunData
 from results.core.vocabulary.metrics import METRICS
 from results.models import FigureVersion, Hardware, LanguageModel, Report, Run, Source
+from results.pages.sentences import Sentence, count_of
 from results.publishing.importing import ReadFile
 from results.queries.catalog_index import catalog_index
 from results.queries.findings import attach_findings
@@ -163,10 +164,17 @@ def reports(request: HttpRequest) -> HttpResponse:
         message, _, _advice = str(refusal).partition(" Add --set")
         form.add_error(None, message)
     cards = report_cards(_reported_by_others(audit_number), audit_number)
+    page = with_findings(page_of(cards, request), audit_number)
+    count = count_of(page.paginator.count, "run", "#reports")
+    says = Sentence(
+        "Others have reported {}. Check whether your speed is normal.", count
+    )
     context = {
+        "says": [says] if page else [],
+        "headline": "Readers' reports",
         "form": form,
         "assessments": assessments,
-        "page": with_findings(page_of(cards, request), audit_number),
+        "page": page,
         "suggestions": _suggestions(audit_number),
     }
     return render(request, "results/reports.html", context, status=status)

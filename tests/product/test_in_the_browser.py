@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -12,22 +13,29 @@ CHARTS = [
     "/efficiency/",
     "/depth/",
     "/serving/",
+    "/serving/?chart=wait",
     "/memory/",
     "/quality/",
     "/experiments/",
     "/compare/",
+    "/models/gpt-oss-120b/",
+    "/hardware/r9700-32gb/",
 ]
 OTHERS = [
     "/",
+    "/?columns=params&columns=origin&columns=kv&q=nvidia",
+    "/?page=5",
     "/matrix/",
-    "/choose/",
-    "/models/gpt-oss-120b/",
-    "/hardware/r9700-32gb/",
+    "/matrix/?estimates=on",
+    "/models/",
+    "/hardware/",
+    "/choose/?context=100000&table=fits",
+    "/compare/?figure=1&figure=30",
+    "/play/?figure=1&figure=30",
     "/method/",
     "/runs/1/",
-]
-OTHERS += [
-    "/audit/",
+    "/runs/1/history/",
+    "/audit/?show=everything",
     "/requests/",
     "/requests/new/",
     "/requests/1/",
@@ -37,8 +45,9 @@ OTHERS += [
     "/reports/",
     "/estimate/?model=Qwen3-32B&hardware=RTX+5090&depth=8192",
     "/estimate/record/",
-    "/matrix/?estimates=on",
 ]
+TABLES_THAT_RUN_ON = """[...document.querySelectorAll(".scroll:not(:has(.scrolls))")]
+    .filter((table) => table.scrollWidth > table.clientWidth + 1).length"""
 
 
 @pytest.fixture(scope="module")
@@ -65,18 +74,94 @@ def test_ticked_rows_are_compared(site, page):
     page.goto(f"{site.url}/?model=gpt-oss-120b&quant=MXFP4")
     for box in page.locator(".tick").all():
         box.check()
-    page.get_by_role("button", name="Compare ticked").click()
-    expect(page.get_by_role("link", name="4.17x")).to_be_visible()
+    page.get_by_role("button", name="Compare them").click()
+    expect(page.get_by_role("link", name="4.17x").first).to_be_visible()
 
 
-def test_controls_put_their_state_in_the_url(site, page):
+def test_a_change_applies_in_place_and_back_undoes_it(site, page):
     page.goto(f"{site.url}/serving/")
+    page.evaluate("window.isTheSamePage = true")
     page.get_by_label("Tokens in/out").select_option("20000/2000")
-    page.get_by_label("First token within").fill("3")
+    page.wait_for_url("**/serving/?shape=20000%2F2000")
+    page.get_by_label("First token within").press_sequentially("3.0", delay=450)
+    page.wait_for_url("**/*max_ttft_s=3.0")
+    expect(page.locator("#verdict")).to_contain_text(
+        "4 of 22 configs answer within 3 s."
+    )
+    expect(page.get_by_label("First token within")).to_be_focused()
+    expect(page.locator(".chart .trace .point").first).to_be_attached()
+    assert page.evaluate("window.isTheSamePage")
+
+    while "max_ttft_s" in page.url:
+        page.go_back()
+    expect(page.get_by_label("First token within")).to_have_value("")
+    expect(page.get_by_label("Tokens in/out")).to_have_value("20000/2000")
+    page.go_back()
+    expect(page.locator("select[name=shape] option:checked")).to_have_text("1000/1000")
+    expect(page.locator("#verdict")).to_contain_text("9,483")
+
+
+def test_filters_and_sorting_work_without_javascript(site, browser):
+    page = browser.new_page(java_script_enabled=False)
+    page.goto(f"{site.url}/matrix/")
+    page.get_by_label("Origin", exact=False).first.select_option("FR")
     page.get_by_role("button", name="Show").click()
-    page.wait_for_url("**/serving/?*")
-    page.reload()
-    expect(page.locator("#verdict")).to_have_text("4 of 22 configs answer within 3 s.")
+    page.get_by_role("link", name="Model", exact=True).first.click()
+    expect(page.locator("tbody th a").first).to_have_text("Devstral-Small-2507")
+    page.close()
+
+
+def test_sorting_and_finding_keep_the_ticks(site, page):
+    page.goto(f"{site.url}/hardware/r9700-32gb/")
+    ticked = page.locator(".tick").nth(1)
+    ticked.check()
+    figure_id = ticked.get_attribute("value")
+    page.locator("#sort-speeds-prefill").click()
+    page.wait_for_url("**/*ordering=-prefill")
+    page.locator("#find-speeds").fill("lfm2.5")
+    expect(page.locator("[aria-labelledby=speeds] tbody tr")).to_have_count(3)
+    expect(page.locator(".tick:checked")).to_have_value(figure_id)
+
+
+def test_a_menu_of_boxes_stays_open_until_escape(site, page):
+    page.goto(f"{site.url}/choose/")
+    page.get_by_text("Origins to leave out").click()
+    page.get_by_label("CN").check()
+    page.wait_for_url("**/*without_origin=CN")
+    page.get_by_label("US", exact=True).check()
+    page.wait_for_url("**/*without_origin=CN&without_origin=US")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("CN")).to_be_hidden()
+
+
+def test_a_phone_is_told_that_the_matrix_scrolls(site, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{site.url}/matrix/")
+    expect(page.locator(".cue").first).to_be_visible()
+    page.locator(".scroll").first.evaluate("(table) => table.scrollTo(999, 0)")
+    expect(page.locator(".cue").first).to_be_hidden()
+    assert page.locator("tbody th").first.bounding_box()["x"] >= 0
+
+
+@pytest.mark.parametrize(
+    ("motion", "text"), [("no-preference", "^A language"), ("reduce", r"time\.$")]
+)
+def test_a_figure_plays_at_its_speed_after_its_wait(site, page, motion, text):
+    query = "model=gpt-oss-120b&depth=100000&metric=decode_tps"
+    [figure] = site.get(f"/api/v1/figures/?{query}").json()["results"]
+    page.emulate_media(reduced_motion=motion)
+    page.clock.install(time=0)
+    page.goto(f"{site.url}/play/?figure={figure['id']}")
+    page.clock.pause_at(1000)
+    page.get_by_role("button", name="Play").click()
+    page.clock.fast_forward("09:17")
+    expect(page.locator(".passage")).to_have_text("")
+    page.clock.fast_forward("00:02")
+    page.clock.run_for(20)
+    expect(page.locator(".passage")).to_have_text(re.compile(text))
+    # 26.8 tok/s are 20 words a second, and the first sentence has 12.
+    words = page.locator(".passage").inner_text().split()
+    assert len(words) == (12 if motion == "reduce" else 20)
 
 
 def test_the_api_is_browsable(site, page):
@@ -93,13 +178,9 @@ def test_every_page_draws_fits_and_is_accessible(site, page, width, scheme):
         if path in CHARTS:
             expect(page.locator(".chart .trace .point").first).to_be_attached()
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+        assert page.evaluate(TABLES_THAT_RUN_ON) == 0, path
         found = Axe().run(page).response["violations"]
-        serious = [
-            (violation["id"], violation["nodes"][0]["html"])
-            for violation in found
-            if violation["impact"] in ("serious", "critical")
-        ]
-        assert serious == [], path
+        assert [(one["id"], one["nodes"][0]["html"]) for one in found] == [], path
 
 
 def test_a_correction_reaches_every_place_that_shows_the_figure(site, page):
@@ -117,7 +198,7 @@ def test_a_correction_reaches_every_place_that_shows_the_figure(site, page):
     page.get_by_label("New value").fill("384.0")
     page.get_by_label("Reason").fill("Two digits were misread.")
     page.get_by_role("button", name="Preview").click()
-    expect(page.locator("#preview")).to_contain_text("378.2 384.0")
+    expect(page.locator("#preview")).to_contain_text("from 378.2 to 384.0")
     page.get_by_role("button", name="Publish").click()
 
     table = f"{site.url}/?run=sustained-009&protocol=sustained"
@@ -126,7 +207,7 @@ def test_a_correction_reaches_every_place_that_shows_the_figure(site, page):
     page.goto(f"{table}&as_of={before}")
     expect(page.locator("#results tbody a.figure").first).to_have_text("378.2")
     page.goto(f"{site.url}/efficiency/")
-    expect(page.locator("td.best").first).to_contain_text("1.60")
+    expect(page.locator("td.best", has_text="384.0")).to_contain_text("1.60")
     page.goto(note)
     expect(page.locator("article")).to_have_text("It holds 378.2 tok/s 384.0 tok/s.")
     page.goto(f"{site.url}/desk/")

@@ -5,7 +5,7 @@ from collections import Counter
 from django.db.models import Count
 
 from results.core.batches import grouped
-from results.models import FigureVersion, Hardware, LanguageModel
+from results.models import FigureVersion, Hardware, LanguageModel, Source
 from results.models.figures import VersionQuerySet
 from results.pages.answers.parts import Answer, counted, named, parameters, shown
 from results.pages.answers.scope import Scope
@@ -13,7 +13,7 @@ from results.pages.listing import Listing, Row, natural_key
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column
 from results.queries.past import CatalogItem, listed_at
-from results.queries.selection import FROM_READERS, contenders, record
+from results.queries.selection import contenders, record
 
 MODEL_COLUMNS = [
     Column("Model"),
@@ -95,7 +95,8 @@ def every_machine(scope: Scope) -> Answer:
 
 
 def _figures(scope: Scope) -> VersionQuerySet:
-    return scope.filters.figures().filter(withdrawn=False).exclude(FROM_READERS)
+    sources = [one for one in scope.catalog.sources if one.kind != Source.Kind.READERS]
+    return scope.filters.figures().filter(withdrawn=False, source__in=sources)
 
 
 def _count_others(figures: VersionQuerySet, column: str, other: str) -> Counter[int]:
@@ -127,11 +128,9 @@ def _claims(
         return []
     says = [Sentence("This lists {}.", count_of(len(items), noun, url))]
     most = counts[items[0].pk]
-    if most and len(items) > 1:
+    if len(items) > 1 and counts[items[1].pk] < most:
         others = count_of(most, other, items[0].get_absolute_url())
-        is_alone = counts[items[1].pk] < most
-        words = (
-            "{} has figures for the most: {}." if is_alone else "{} has figures for {}."
+        says.append(
+            Sentence("{} has figures for the most: {}.", named(items[0]), others)
         )
-        says.append(Sentence(words, named(items[0]), others))
     return says

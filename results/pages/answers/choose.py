@@ -23,19 +23,21 @@ from results.pages.answers.offer import (
     failure_cells,
     for_many_users,
     for_one_reader,
+    near_workload,
 )
 from results.pages.answers.parts import Answer, address, counted, machine, subject
 from results.pages.answers.requirements import Requirements, read_requirements
 from results.pages.answers.scope import Scope
 from results.pages.answers.short_list import Pick, reason, short_list
 from results.pages.listing import Listing, Row, each, of_rows
-from results.pages.sentences import Sentence
+from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column, Link
 from results.queries import offers
 from results.queries.selection import RANKABLE, STANDING, WORKLOAD, representatives
 
 OFFERS_PER_PAGE = 50
 NAMES_LISTED = 8
+MOST_LOAD_TESTS = 300
 LOAD_TESTS = STANDING & RANKABLE & Q(metric=THROUGHPUT, value__gt=0, concurrency__gt=1)
 WAIT = Column("Wait", "", lowest_first=True)
 TOTAL = Column("Whole answer", "", lowest_first=True)
@@ -78,6 +80,13 @@ def choose(scope: Scope) -> Answer:
         answer.caveats += unlike(
             [pick.offer.basis for pick in picks], "model", "hardware"
         )
+    elif page.fitting:
+        count = count_of(len(page.fitting), "setup", "#fits")
+        words = (
+            "No speed can be given for your context: of {} that may fit, none was "
+            "measured there, and the catalog knows too little to estimate one."
+        )
+        answer.says = [Sentence(words, count)]
     elif scope.public_figures.exists():
         answer.says = [Sentence("Nothing that was measured here meets all your needs.")]
     answer.caveats += page.caveats()
@@ -163,7 +172,13 @@ class Choice:
         return found
 
     def _for_many_users(self) -> list[Offer]:
-        totals = self.scope.fetch(representatives(self._candidates, per=WORKLOAD))
+        standing = representatives(self._candidates, per=WORKLOAD)
+        most = MOST_LOAD_TESTS
+        if not self.scope.tables.is_csv and self._candidates[most:].exists():
+            self.is_sampled = True
+            near = standing.filter(near_workload(self.wanted))
+            standing = (near if near.exists() else standing).order_by("-value")[:most]
+        totals = self.scope.fetch(standing)
         nearest = [
             min(
                 own, key=lambda total: (distance(total, self.wanted), not total.settled)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
+from typing import Protocol, TypeVar
 
 from results.core.columns import POINT_COLUMNS
 from results.core.comparing import SUBJECTS, differing, within_noise
@@ -14,6 +15,7 @@ from results.pages.sentences import Sentence, count_of, listed
 from results.pages.tables import Cell
 
 MAX_NAMED_VALUES = 4
+RIVALS = 50  # how far down a ranking a claim looks
 # The columns from which a figure's aspects follow, by the aspect that each stands for.
 KIND = {
     **{name: f"{name}_id" for name in ("source", "model", "hardware")},
@@ -30,6 +32,15 @@ NOTHING_SETTLED = Sentence(
     "Nothing can be claimed yet: none of these figures is settled."
 )
 NOTHING_TO_CLAIM = Sentence("Nothing can be claimed from these figures yet.")
+
+
+class MaybeSettled(Protocol):
+    @property
+    def settled(self) -> bool: ...
+
+
+Key = TypeVar("Key")
+Loaded = TypeVar("Loaded", bound=MaybeSettled)
 
 
 def a_model(figure: FigureVersion) -> Sentence:
@@ -56,6 +67,18 @@ def according_to(source: Source) -> Sentence:
     if source.kind == Source.Kind.LAB:
         return Sentence("That is from this lab's own runs.")
     return Sentence("That is from {}, not from this lab.", source.name)
+
+
+def down_to_a_settled_one(
+    ranked: Sequence[Key], load: Callable[[list[Key]], list[Loaded]], at_once: int = 5
+) -> list[Loaded]:
+    """Load a ranking from its top, and stop once it holds something settled."""
+    loaded: list[Loaded] = []
+    start = 0
+    while start < len(ranked) and not any(one.settled for one in loaded):
+        loaded += load(list(ranked[start : start + at_once]))
+        start, at_once = start + at_once, min(4 * at_once, 300)
+    return loaded
 
 
 @dataclass

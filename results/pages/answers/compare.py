@@ -31,10 +31,8 @@ MAX_PAIRS_DRAWN = 40
 def comparison(scope: Scope) -> Answer:
     if ticked := ticked_figures(scope):
         return pair_by_pair(ticked)
-    name = scope.request.GET.get("by") or "hardware"
-    if name not in SUBJECTS:
-        raise BadRequest(f"by: “{name}” is not one of {', '.join(SUBJECTS)}.")
-    sides = Sides(scope, SUBJECTS[name])
+    sides, chosen = _choose_sides(scope)
+    name = sides.subject.name
     noun = sides.subject.noun
     answer = Answer(
         "Compare",
@@ -44,7 +42,7 @@ def comparison(scope: Scope) -> Answer:
         [],
         views=_other_subjects(scope, name),
     )
-    chosen = sides.choose()
+    sides.add_menus(chosen)
     if len(chosen) == 1:
         words = (
             "{} shares no measured {} with another {}, so it cannot be compared yet."
@@ -63,6 +61,19 @@ def comparison(scope: Scope) -> Answer:
         answer.charts = [page.chart()]
         answer.says = page.claims()
     return answer
+
+
+def _choose_sides(scope: Scope) -> tuple[Sides, list[Side]]:
+    """Asked for nothing, a lab with one machine opens on what it can compare."""
+    asked = scope.request.GET.get("by")
+    if asked and asked not in SUBJECTS:
+        raise BadRequest(f"by: “{asked}” is not one of {', '.join(SUBJECTS)}.")
+    names = [asked or "hardware"] if asked or scope.filters.conditions else SUBJECTS
+    for name in names:
+        sides = Sides(scope, SUBJECTS[name])
+        if chosen := sides.choose():
+            return sides, chosen
+    return Sides(scope, SUBJECTS[asked or "hardware"]), []
 
 
 def _other_subjects(scope: Scope, current: str) -> list[tuple[Link, bool]]:

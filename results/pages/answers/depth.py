@@ -1,20 +1,20 @@
 """Speed and wait as the context fills."""
 
 from results.pages.answers import charts
-from results.pages.answers.claims import NOTHING_SETTLED, Podium, a_setup
-from results.pages.answers.depth_grid import CURVES, DEEP, METRIC_OF, DepthGrid, Point
+from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, Podium, a_setup
+from results.pages.answers.depth_grid import (
+    AXES,
+    CURVES,
+    DEEP,
+    DepthGrid,
+    Point,
+)
 from results.pages.answers.parts import Answer, Chart, counted, machine, shown, subject
 from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
 
-AXES = {
-    "decode": "Decode, tok/s",
-    "retained": "Speed retained, %",
-    "prefill": "Prefill, tok/s",
-    "wait": "Wait, s",
-}
 POINT_COLUMNS = [
     Column("Model"),
     Column("Hardware"),
@@ -23,24 +23,20 @@ POINT_COLUMNS = [
     Column("Note"),
 ]
 CURVES_ON_OFFER = 40
-RIVALS = 100
 
 
 def depth(scope: Scope) -> Answer:
     of_source = scope.from_one_source(DEEP)
-    deep = of_source.filter(DEEP)
-    offered = [name for name in AXES if deep.filter(metric=METRIC_OF[name]).exists()]
-    curve = scope.choose("curve", "Show", offered, AXES.__getitem__) or "decode"
+    grid = DepthGrid(scope, of_source, may_choose=True)
     scope.filter_control("hardware", "Hardware", DEEP)
     scope.origin_controls()
-    grid = DepthGrid(scope, of_source, curve)
     answer = Answer(
         "Speed as the context fills",
         "Depth is context that was really filled, not just allocated. The wait is the "
         "time to the first token, and speed retained is decode against the same run's "
         "empty context.",
         "This page needs depth runs.",
-        [grid.listing(f"{AXES[curve]}, by filled context"), _every_point(grid)],
+        [grid.listing(f"{AXES[grid.curve]}, by filled context"), _every_point(grid)],
         [_chart(scope, grid)],
     )
     _add_claims(answer, scope, grid)

@@ -1,5 +1,6 @@
 """Setups by filled context: the grid that the depth page and a model's page share."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +18,7 @@ from results.pages.answers.parts import (
     tickable,
     waited,
 )
-from results.pages.answers.scope import Scope, count_by
+from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row
 from results.pages.tables import Cell, Column
 from results.queries.selection import (
@@ -36,6 +37,12 @@ CURVES = {
     "retained": Column("Retained", "%"),
     "prefill": Column("Prefill", "tok/s"),
     "wait": Column("Wait", "", lowest_first=True),
+}
+AXES = {
+    "decode": "Decode, tok/s",
+    "retained": "Speed retained, %",
+    "prefill": "Prefill, tok/s",
+    "wait": "Wait, s",
 }
 METRIC_OF = {
     "decode": "decode_tps",
@@ -75,39 +82,49 @@ class Point:
 
 
 class DepthGrid:
-    def __init__(self, scope: Scope, figures: VersionQuerySet, curve: str) -> None:
+    def __init__(
+        self, scope: Scope, figures: VersionQuerySet, *, may_choose: bool
+    ) -> None:
         self.scope = scope
         self.figures = figures.filter(USABLE)
-        self.curve = curve
-        deep = self.figures.filter(DEEP, metric__in=[METRIC_OF[curve], ""])
-        known = sorted(count_by(deep, "depth"))
+        # A small index finds the deep figures, but only if nothing else is asked of it.
+        deep = self.figures.filter(depth__gt=0).order_by("model_id", "hardware_id")
+        measured = list(deep.values_list("setup", "depth", "metric", "outcome"))
+        metrics = {metric for _, _, metric, _ in measured}
+        offered = [name for name in AXES if METRIC_OF[name] in metrics and may_choose]
+        self.curve = (
+            scope.choose("curve", "Show", offered, AXES.__getitem__) or "decode"
+        )
+
+        shown = [one for one in measured if one[2] in (METRIC_OF[self.curve], "")]
+        known = sorted({depth or 0 for _, depth, _, _ in shown})
         self.depths = scope.choose_group("depths", "Depths", known, DEPTHS_AT_ONCE)
-        self._in_view = deep.filter(depth__in=self.depths)
+        self._in_view = dict.fromkeys(one[0] for one in shown if one[1] in self.depths)
+        self._decodes_at = Counter(
+            depth or 0
+            for _, depth, metric, outcome in measured
+            if (metric, outcome) == ("decode_tps", "ok") and depth in self.depths
+        )
 
     @cached_property
     def main_depth(self) -> int | None:
         """The deepest depth at which at least half as many decodes stand as at any."""
-        counts = count_by(self._decodes, "depth")
-        enough = max(counts.values(), default=0) / 2
-        return max((one for one in counts if counts[one] >= enough), default=None)
-
-    @cached_property
-    def _decodes(self) -> VersionQuerySet:
-        deep = self.figures.filter(DEEP, depth__in=self.depths)
-        return deep.filter(STANDING, metric="decode_tps", value__isnull=False)
+        enough = max(self._decodes_at.values(), default=0) / 2
+        popular = [one for one, count in self._decodes_at.items() if count >= enough]
+        return max(popular, default=None)
 
     @cached_property
     def ranked(self) -> VersionQuerySet:
         """Each setup's decode at the main depth, the fastest first."""
-        there = self._decodes.filter(depth=self.main_depth or 0)
-        return best_first(representatives(there), "decode_tps")
+        there = self.figures.filter(DEEP, STANDING, depth=self.main_depth or 0)
+        decodes = there.filter(metric="decode_tps", value__isnull=False)
+        return best_first(representatives(decodes), "decode_tps")
 
     @cached_property
     def setups(self) -> list[str]:
         ranked = self.ranked.values_list("setup", flat=True)
-        every = self._in_view.values_list("setup", flat=True).distinct()
-        in_view = dict.fromkeys(every.order_by("model_id", "setup"))
-        return list(dict.fromkeys(one for one in ranked if one in in_view) | in_view)
+        first = dict.fromkeys(setup for setup in ranked if setup in self._in_view)
+        return list(first | self._in_view)
 
     def points(self, setups: list[str]) -> dict[str, list[Point]]:
         """Return some setups' points, from the empty context on."""

@@ -1,7 +1,7 @@
 """Speed per watt and per dollar."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from django.db.models import Q
 
@@ -12,7 +12,9 @@ from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
 from results.pages.answers.claims import (
     NOTHING_SETTLED,
+    RIVALS,
     a_setup,
+    down_to_a_settled_one,
     name_differences,
     not_settled_ahead,
     proviso,
@@ -31,20 +33,31 @@ from results.pages.answers.parts import (
 from results.pages.answers.scope import Scope, count_by
 from results.pages.answers.scores import (
     BENCHED,
+    PER_CARD,
     SAMPLED,
     USABLE,
+    Entrant,
+    Ranking,
     Score,
+    Weights,
+    best_buy,
     best_of,
-    by_speed_per_card,
-    per_dollar,
-    per_watt,
 )
 from results.pages.listing import Listing, Row, each
+from results.pages.query_string import TableAddress
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
-from results.queries.selection import PREFERRED_FIRST, RANKABLE, STANDING
+from results.queries.selection import (
+    PREFERRED_FIRST,
+    RANKABLE,
+    STANDING,
+    representatives,
+)
 
 MEASURES = {"watt": "tok/s per W", "dollar": "tok/s per $1,000"}
+DECODES = (
+    STANDING & RANKABLE & Q(metric="decode_tps", headline=True, hardware__isnull=False)
+)
 CELLS_PER_PAGE = 200
 MACHINE_COLUMNS = [
     Column("Hardware"),
@@ -67,8 +80,6 @@ DOLLAR_COLUMNS = [
     Column("Decode", "tok/s"),
 ]
 
-Weights = tuple[int, str, str]  # a model's id, a quant and an engine: a row of the grid
-
 
 def efficiency(scope: Scope) -> Answer:
     machines = scope.catalog.machine_by_id
@@ -76,12 +87,11 @@ def efficiency(scope: Scope) -> Answer:
     has_data = USABLE & (SAMPLED | (BENCHED & Q(hardware__in=priced)))
     has_data &= Q(metric__in=["power_w", "decode_tps"])  # which an index can start from
     of_source = scope.from_one_source(has_data)
-    decodes = USABLE & Q(metric="decode_tps")
-    counts = count_by(of_source.filter(decodes), "hardware")
+    counts = count_by(of_source.filter(DECODES), "hardware")
     offered = ["watt"] if of_source.filter(USABLE, SAMPLED).exists() else []
     offered += ["dollar"] if counts.keys() & priced else []
     measure = scope.choose("per", "Show", offered, MEASURES.__getitem__) or "watt"
-    scope.filter_control("hardware", "Hardware", decodes)
+    scope.filter_control("hardware", "Hardware", DECODES)
     chosen = scope.choose_machines(counts)
     scope.origin_controls()
 
@@ -107,19 +117,22 @@ class Efficiency:
     measure: str
 
     @cached_property
-    def _per_watt(self) -> list[Score]:
-        return per_watt(self.scope, self.figures)
+    def _per_watt(self) -> Ranking:
+        return Ranking(self.scope, self.figures, is_per_watt=True)
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        """By the measure that the reader chose."""
+        if self.measure == "watt":
+            return self._per_watt
+        return Ranking(self.scope, self.figures, is_per_watt=False)
 
     @cached_property
     def _scores(self) -> list[Score]:
-        """Those of the measure that the reader chose, the best first."""
-        if self.measure == "watt":
-            return self._per_watt
-        return per_dollar(self.scope.fetch(by_speed_per_card(self.figures)))
-
-    @cached_property
-    def _watts_by_machine(self) -> dict[int | None, list[Score]]:
-        return grouped(self._per_watt, lambda score: score.decode.hardware_id)
+        """The top of that ranking."""
+        return down_to_a_settled_one(
+            self._ranking.entrants, self._ranking.scores, RIVALS
+        )
 
     def add_claims(self, answer: Answer) -> None:
         best = best_of(self._scores)
@@ -130,7 +143,10 @@ class Efficiency:
         per = self.measure + proviso(len(ahead))
         setup, unit = a_setup(best.decode), MEASURES[self.measure]
         words = "{} gives the most speed per {}: {} {}."
-        answer.says.append(Sentence(words, setup, per, best.cell(), unit))
+        says = Sentence(words, setup, per, best.cell(), unit)
+        if len(self._scores) == 1:
+            says = Sentence("{} gives {} {}.", setup, best.cell(), unit)
+        answer.says.append(says)
         if best.power:
             words = "At {} tok/s and {} W, a million tokens take {} kWh."
             speed, watts = shown(best.decode), shown(best.power)
@@ -160,73 +176,78 @@ class Efficiency:
         )
 
     def _machine_row(self, hardware: Hardware) -> Row:
-        scores = self._watts_by_machine.get(hardware.pk, [])
+        sampled = self._per_watt.by_machine.get(hardware.pk)
         own = self.figures.filter(hardware=hardware)
         idle = own.filter(STANDING, RANKABLE, metric="idle_power_w")
         idle_watts = self.scope.fetch(idle.order_by(*PREFERRED_FIRST)[:1])
         price, cheapest = Cell("not known", gap=True), Cell()
         if hardware.price_usd:
-            price, cheapest = counted(hardware.price_usd), _best(self._best_buy(own))
+            price, cheapest = (
+                counted(hardware.price_usd),
+                _best(best_buy(self.scope, own)),
+            )
         return [
             named(hardware),
-            _best(best_of(scores)) if scores else _never_sampled(),
-            _span_of_watts(scores, hardware) if scores else _never_sampled(),
+            _best(self._per_watt.records[hardware.pk]) if sampled else _never_sampled(),
+            self._span_of_watts(sampled, hardware) if sampled else _never_sampled(),
             shown(idle_watts[0]) if idle_watts else _never_sampled(),
             price,
             cheapest,
         ]
 
-    def _best_buy(self, of_machine: VersionQuerySet) -> Score | None:
-        leader = by_speed_per_card(of_machine).settled()[:1]
-        return best_of(per_dollar(self.scope.fetch(leader)))
+    def _span_of_watts(self, sampled: list[Entrant], hardware: Hardware) -> Cell:
+        watts = sorted(entrant.value for entrant in sampled)
+        ends = dict.fromkeys(f"{end:,.0f}" for end in (watts[0], watts[-1]))
+        table = f"watt-{hardware.slug}"
+        url = f"{TableAddress(self.scope.request, table).opening}#{table}"
+        below = display.counted(len(watts), "setup")
+        return Cell("–".join(ends), url, number=watts[-1], below=below)
 
     def grid_listing(self) -> Listing[Weights]:
-        decodes = self.figures.filter(USABLE, metric="decode_tps")
-        ran = decodes.values_list("model", "quant", "engine").distinct()
-        scored = [_weights(score.decode) for score in self._scores]
+        """A row is a model's quant and engine. One with no score at all comes last."""
+        scored = list(dict.fromkeys(one.weights for one in self._ranking.entrants))
+        ran = self.figures.filter(DECODES).values_list("model", flat=True).distinct()
+        unscored = set(ran) - {model for model, _, _ in scored}
         unit = MEASURES[self.measure]
         columns = [Column(one.name, unit, name=one.slug) for one in self.machines]
         meaning = "The best settled figure of each column is shaded."
         settled = [score.decode for score in self._scores if score.settled]
-        differences = name_differences(settled, "model", "hardware")
         return Listing(
             "grid",
             "Model by model, the best first",
             [Column("Model"), *columns],
-            list(dict.fromkeys([*scored, *sorted(ran)])),
+            scored + [(model, "", "") for model in sorted(unscored)],
             self._grid_rows,
-            note=f"{meaning} {differences}",
+            note=f"{meaning} {name_differences(settled, 'model', 'hardware')}",
             size=CELLS_PER_PAGE // max(len(self.machines), 8),
             is_summary=True,
         )
 
-    @cached_property
-    def _cells(self) -> dict[tuple[Weights, int | None], Score]:
-        """Of the configs that share a cell, the best settled one fills it."""
-        by_cell = grouped(
-            self._scores, lambda one: (_weights(one.decode), one.decode.hardware_id)
-        )
-        return {cell: best_of(own) or own[0] for cell, own in by_cell.items()}
-
     def _grid_rows(self, page: list[Weights]) -> list[Row]:
-        of_models = self.figures.filter(model__in={model for model, _, _ in page})
-        decodes = of_models.filter(USABLE, metric="decode_tps")
-        ran = set(decodes.values_list("model", "quant", "engine", "hardware"))
-        by_machine = grouped(self._scores, lambda score: score.decode.hardware_id)
-        records = {pk: best_of(scores) for pk, scores in by_machine.items()}
+        of_models = self.figures.filter(
+            DECODES, model__in={model for model, _, _ in page}
+        )
+        ran = set(of_models.values_list("model", "quant", "engine", "hardware"))
+        ran |= {(model, "", "", hardware) for model, _, _, hardware in ran}
+        wanted = set(page)
+        entrants = [one for one in self._ranking.entrants if one.weights in wanted]
+        by_cell = grouped(self._ranking.scores(entrants), _cell_of)
         rows = []
-        for weights in page:
-            model_id, quant, engine = weights
+        for model_id, quant, engine in page:
             model = self.scope.catalog.model_by_id[model_id]
             row = [named(model, " · ".join(filter(None, [quant, engine])))]
             for hardware in self.machines:
-                if score := self._cells.get((weights, hardware.pk)):
-                    is_record = score is records[hardware.pk]
+                cell = (model_id, quant, engine, hardware.pk)
+                if (
+                    cell in by_cell
+                ):  # of the configs that share it, the best settled one
+                    score = best_of(by_cell[cell]) or by_cell[cell][0]
+                    is_record = score is self._ranking.records[hardware.pk]
                     row.append(score.cell(best=is_record, below=_basis(score)))
-                elif (*weights, hardware.pk) in ran:
-                    row.append(self._gap(model.name, hardware))
                 else:
-                    row.append(Cell())
+                    row.append(
+                        self._gap(model.name, hardware) if cell in ran else Cell()
+                    )
             rows.append(row)
         return rows
 
@@ -237,18 +258,21 @@ class Efficiency:
         asked = {"model": model, "hardware": hardware.name, "protocol": "sustained"}
         return _never_sampled(address("/requests/new/", **asked))
 
-    def rankings(self) -> list[Listing[Score] | Listing[FigureVersion]]:
+    def rankings(self) -> list[Listing[Entrant] | Listing[FigureVersion]]:
         priced = [hardware for hardware in self.machines if hardware.price_usd]
         return [*map(self._watt_listing, self.machines), *map(self._dollars, priced)]
 
-    def _watt_listing(self, hardware: Hardware) -> Listing[Score]:
-        scores = self._watts_by_machine.get(hardware.pk, [])
+    def _watt_listing(self, hardware: Hardware) -> Listing[Entrant]:
+        def rows_of(entrants: list[Entrant]) -> list[Row]:
+            best = self._per_watt.records[hardware.pk]
+            return [_watt_row(best, score) for score in self._per_watt.scores(entrants)]
+
         return Listing(
             f"watt-{hardware.slug}",
             f"Per watt: {hardware}",
             WATT_COLUMNS,
-            scores,
-            each(partial(_watt_row, best_of(scores))),
+            self._per_watt.by_machine.get(hardware.pk, []),
+            rows_of,
             note=ranking_note("The best settled figure is shaded.", "model"),
             order="-per_watt",
             is_folded=True,
@@ -258,9 +282,9 @@ class Efficiency:
         own = self.figures.filter(hardware=hardware)
 
         def rows_of(decodes: list[FigureVersion]) -> list[Row]:
-            best = self._best_buy(own)
+            best = best_buy(self.scope, own)
             rows = []
-            for score in per_dollar(self.scope.fetch(decodes)):
+            for score in map(Score, self.scope.fetch(decodes)):
                 speed = shown(score.decode, tick=True)
                 rows.append(
                     [subject(score.decode), score.cell(best=score == best), speed]
@@ -268,11 +292,12 @@ class Efficiency:
             return rows
 
         meaning = f"At the catalog's price of ${hardware.price_usd:,.0f} a card."
+        benched = representatives(own.filter(USABLE, BENCHED))
         return Listing(
             f"dollar-{hardware.slug}",
             f"Per $1,000: {hardware}",
             DOLLAR_COLUMNS,
-            by_speed_per_card(own),
+            benched.order_by(PER_CARD.desc(), "figure_id"),
             rows_of,
             note=ranking_note(meaning, "model"),
             order="-per_1000",
@@ -280,8 +305,9 @@ class Efficiency:
         )
 
 
-def _weights(figure: FigureVersion) -> Weights:
-    return figure.model_id, figure.quant, figure.engine
+def _cell_of(score: Score) -> tuple[int, str, str, int | None]:
+    decode = score.decode
+    return decode.model_id, decode.quant, decode.engine, decode.hardware_id
 
 
 def _never_sampled(url: str = "") -> Cell:
@@ -292,15 +318,6 @@ def _best(score: Score | None) -> Cell:
     if score is None:
         return Cell("none settled", gap=True)
     return score.cell(below=score.decode.model.name)
-
-
-def _span_of_watts(scores: list[Score], hardware: Hardware) -> Cell:
-    watts = sorted(score.power.value or 0 for score in scores if score.power)
-    ends = dict.fromkeys(f"{end:,.0f}" for end in (watts[0], watts[-1]))
-    url = address("/efficiency/", table=f"watt-{hardware.slug}", hardware=hardware.slug)
-    url += f"&source={scores[0].decode.source.slug}#watt-{hardware.slug}"
-    below = display.counted(len(watts), "setup")
-    return Cell("–".join(ends), url, number=watts[-1], below=below)
 
 
 def _basis(score: Score) -> str:

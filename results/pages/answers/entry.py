@@ -7,7 +7,13 @@ from results.core.batches import grouped
 from results.core.vocabulary.metrics import METRICS
 from results.models import FigureVersion, Source
 from results.models.figures import VersionQuerySet
-from results.pages.answers.claims import Podium, a_setup, according_to, ranking_note
+from results.pages.answers.claims import (
+    RIVALS,
+    Podium,
+    a_setup,
+    according_to,
+    ranking_note,
+)
 from results.pages.answers.parts import (
     address,
     dated,
@@ -30,7 +36,6 @@ from results.queries.selection import (
 
 LEADING = ("decode_tps", "live_tps", "prefill_tps")  # a setup ranks by the first it has
 SHOWN = ("decode_tps", "prefill_tps", "live_tps", "power_w")
-RIVALS = 50
 
 
 @dataclass

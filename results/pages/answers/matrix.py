@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from django.db.models import Q
 
@@ -11,7 +11,14 @@ from results.core.batches import grouped
 from results.core.vocabulary.metrics import METRICS, Metric
 from results.models import FigureVersion, Hardware, LanguageModel
 from results.models.figures import VersionQuerySet
-from results.pages.answers.claims import NOTHING_SETTLED, Podium, a_setup, ranking_note
+from results.pages.answers.claims import (
+    NOTHING_SETTLED,
+    RIVALS,
+    Podium,
+    a_setup,
+    down_to_a_settled_one,
+    ranking_note,
+)
 from results.pages.answers.gap_estimates import GapEstimates, gap_estimates
 from results.pages.answers.parts import (
     Answer,
@@ -28,7 +35,7 @@ from results.pages.listing import Listing, Row, each
 from results.pages.sentences import Sentence, listed
 from results.pages.tables import Cell, Column
 from results.queries import matching
-from results.queries.cells import Candidates, candidates_by_model
+from results.queries.cells import Candidates, CellGrid, Place
 from results.queries.selection import RANKABLE, SPILLED, representatives
 
 SIZE_TITLES = {**dict(LanguageModel.Size.choices), "": "Size unknown"}
@@ -44,7 +51,6 @@ CELLS_PER_TABLE = 200
 NEXT_TO_NOTHING = 0.1  # of the models that the busiest machine has
 SPARSE_CHOICES = {"hidden": "left out", "shown": "shown"}
 
-Place = tuple[int, int | None]  # the ids of a model and of its hardware
 # Given an engine and a protocol, it returns the address of each open request.
 Queued = Callable[[str, str], dict[Place, str]]
 
@@ -61,19 +67,16 @@ def matrix(scope: Scope, queued: Queued) -> Answer:
     protocol = scope.choose_commonest(offered, "protocol", "Protocol")
 
     of_engine = of_source.filter(engine=engine, hardware__isnull=False)
-    figures = []
-    # An index finds each kind by itself. A refusal holds under every metric.
-    for kind in (Q(metric=metric.name, protocol=protocol, headline=True), Q(metric="")):
-        standing = representatives(of_engine.filter(RANKABLE, kind), per=["protocol"])
-        figures += scope.fetch(standing)
-    figures.sort(key=lambda figure: figure.figure_id)
+    measured = Q(metric=metric.name, protocol=protocol, headline=True)
+    kinds = [of_engine.filter(RANKABLE, kind) for kind in (measured, Q(metric=""))]
+    cells = CellGrid(kinds[0], kinds[1], scope.catalog)
     spilled = of_engine.filter(SPILLED)
     spills = scope.fetch(representatives(spilled).order_by("figure_id"))
-    machines, sparse = _choose_machines(scope, figures + spills)
+    machines, sparse = _choose_machines(scope, {*cells.values, *map(_place, spills)})
     scope.origin_controls()
 
     grid = Matrix(
-        candidates=candidates_by_model(figures),
+        cells=cells,
         spills=spills,
         metric=metric,
         machines=machines,
@@ -103,11 +106,14 @@ def _choose_metric(scope: Scope, figures: VersionQuerySet) -> Metric:
     return METRICS[name or "decode_tps"]
 
 
+def _place(figure: FigureVersion) -> Place:
+    return figure.model_id, figure.hardware_id or 0
+
+
 def _choose_machines(
-    scope: Scope, figures: list[FigureVersion]
+    scope: Scope, places: set[Place]
 ) -> tuple[list[Hardware], list[Hardware]]:
     """Return the machines to show, and those that are left out for having so little."""
-    places = {(figure.model_id, figure.hardware_id or 0) for figure in figures}
     counts = Counter(hardware_id for _, hardware_id in places)
     least = NEXT_TO_NOTHING * max(counts.values(), default=0)
     sparse = sorted(pk for pk in counts if counts[pk] < least)
@@ -124,7 +130,7 @@ def _choose_machines(
 
 @dataclass
 class Matrix:
-    candidates: dict[int, Candidates]  # by model id
+    cells: CellGrid
     spills: list[FigureVersion]
     metric: Metric
     machines: list[Hardware]
@@ -134,42 +140,45 @@ class Matrix:
     estimates: GapEstimates | None
 
     @cached_property
-    def _cells(self) -> dict[Place, FigureVersion]:
-        cells: dict[Place, FigureVersion] = {}
-        for model_id, candidates in self.candidates.items():
-            for hardware in self.machines:
-                if figure := candidates.shown(hardware.pk):
-                    cells[model_id, hardware.pk] = figure
-        return cells
-
-    @cached_property
     def _spilled(self) -> dict[Place, FigureVersion]:
-        shown_ids = {hardware.pk for hardware in self.machines}
-        return {
-            (spill.model_id, spill.hardware_id): spill
-            for spill in self.spills
-            if spill.hardware_id in shown_ids and not spill.withdrawn
-        }
+        return {_place(spill): spill for spill in self.spills if not spill.withdrawn}
 
     @cached_property
-    def _ranked(self) -> list[FigureVersion]:
-        """The cells that have a value, the best first."""
-        figures = [one for one in self._cells.values() if self._merit(one) is not None]
-        return sorted(figures, key=lambda figure: -(self._merit(figure) or 0))
+    def _merits(self) -> dict[Place, float]:
+        """The cells in view that have a value, the best first. Higher is better."""
+        sign = -1 if self.metric.better == "lower" else 1
+        in_view = {hardware.pk for hardware in self.machines}
+        merits = [
+            (place, sign * value)
+            for place, value in self.cells.values.items()
+            if value is not None and place[1] in in_view
+        ]
+        return dict(sorted(merits, key=lambda pair: (-pair[1], pair[0])))
 
-    def _merit(self, figure: FigureVersion | None) -> float | None:
-        if figure is None or figure.value is None or figure.withdrawn:
-            return None
-        return -figure.value if self.metric.better == "lower" else figure.value
+    @cached_property
+    def _models(self) -> dict[int, LanguageModel]:
+        in_view = {hardware.pk for hardware in self.machines}
+        places = [*self.cells.values, *self._spilled]
+        by_id = self.cells.catalog.model_by_id
+        return {model: by_id[model] for model, machine in places if machine in in_view}
+
+    def _of_size(self, size: str) -> list[Place]:
+        return [place for place in self._merits if self._models[place[0]].size == size]
+
+    def _records(self, size: str) -> dict[int, float | None]:
+        """Return each column's best settled value, over all of a table's pages."""
+        columns = grouped(self._of_size(size), lambda place: place[1])
+        self.cells.rows(places[0][0] for places in columns.values())  # in one query
+        records = {}
+        for hardware_id, places in columns.items():
+            leaders = down_to_a_settled_one(places, self.cells.shown, at_once=1)
+            records[hardware_id] = next(
+                (one.value for one in leaders if one.settled), None
+            )
+        return records
 
     def listing(self, size: str) -> Listing[LanguageModel]:
-        every = [*self._cells.values(), *self._spilled.values()]
-        models = {one.model_id: one.model for one in every if one.model.size == size}
-        records: dict[int | None, float | None] = {}
-        for figure in self._ranked:
-            if figure.model_id in models and figure.settled:
-                records.setdefault(figure.hardware_id, figure.value)
-
+        models = [model for model in self._models.values() if model.size == size]
         lowest_first = self.metric.better == "lower"
         columns = [
             Column(one.name, self.metric.unit, name=one.slug, lowest_first=lowest_first)
@@ -180,8 +189,8 @@ class Matrix:
             size or matching.UNKNOWN,
             SIZE_TITLES[size],
             MODEL_COLUMNS + columns,
-            sorted(models.values(), key=self._fastest_first),
-            each(partial(self._row, records)),
+            sorted(models, key=self._fastest_first),
+            self._rows,
             note=ranking_note(meaning, "model", "hardware"),
             order=columns[0].first_order if columns else "",
             size=CELLS_PER_TABLE // max(len(self.machines), 4),
@@ -191,41 +200,43 @@ class Matrix:
     def _fastest_first(self, model: LanguageModel) -> tuple[object, ...]:
         """Order by the first machine, and what never ran there by the next."""
         for column, hardware in enumerate(self.machines):
-            merit = self._merit(self._cells.get((model.pk, hardware.pk)))
+            merit = self._merits.get((model.pk, hardware.pk))
             if merit is not None:
                 return column, -merit, model.name.casefold()
         return len(self.machines), 0, model.name.casefold()
 
-    def _row(
-        self, records: dict[int | None, float | None], model: LanguageModel
-    ) -> Row:
-        row = [named(model), Cell(model.origin), parameters(model)]
-        row += [Cell(model.architecture), Cell(model.built_on)]
-        for hardware in self.machines:
-            if figure := self._cells.get((model.pk, hardware.pk)):
-                cell = self._measured(figure, hardware)
-                is_record = figure.value == records.get(hardware.pk)
-                cell.best = cell.tick and figure.settled and is_record
-            elif spill := self._spilled.get((model.pk, hardware.pk)):
-                cell = Cell("spilled", spill.get_absolute_url(), gap=True)
-            else:
-                cell = self._gap(model, hardware)
-            row.append(cell)
-        return row
+    def _rows(self, models: list[LanguageModel]) -> list[Row]:
+        records = self._records(models[0].size)
+        by_model = self.cells.rows(model.pk for model in models)
+        rows = []
+        for model in models:
+            row = [named(model), Cell(model.origin), parameters(model)]
+            row += [Cell(model.architecture), Cell(model.built_on)]
+            for hardware in self.machines:
+                cell = self._cell(model, hardware, by_model[model.pk])
+                if cell.tick and isinstance(cell.figure, FigureVersion):
+                    is_record = cell.figure.value == records.get(hardware.pk)
+                    cell.best = is_record and cell.figure.settled
+                row.append(cell)
+            rows.append(row)
+        return rows
 
-    def _measured(self, figure: FigureVersion, hardware: Hardware) -> Cell:
+    def _cell(self, model: LanguageModel, hardware: Hardware, own: Candidates) -> Cell:
+        figure = own.shown(hardware.pk)
+        if figure is None:
+            if spill := self._spilled.get((model.pk, hardware.pk)):
+                return Cell("spilled", spill.get_absolute_url(), gap=True)
+            return self._gap(model, hardware, own.shared_quant(hardware.pk))
         cell = tickable(figure, below=figure.quant)
-        if others := len(self.candidates[figure.model_id].by_machine[hardware.pk]) - 1:
+        if others := len(own.by_machine[hardware.pk]) - 1:
             facts = [figure.quant, figure.config, f"{others} more"]
             cell.below = " · ".join(fact for fact in facts if fact)
-            page = figure.model.get_absolute_url()
-            cell.below_url = address(page, hardware=hardware.slug)
+            cell.below_url = address(model.get_absolute_url(), hardware=hardware.slug)
         return cell
 
-    def _gap(self, model: LanguageModel, hardware: Hardware) -> Cell:
+    def _gap(self, model: LanguageModel, hardware: Hardware, quant: str | None) -> Cell:
         if request_url := self.queued.get((model.pk, hardware.pk)):
             return Cell("queued", request_url, gap=True)
-        quant = self.candidates.get(model.pk, Candidates({})).shared_quant(hardware.pk)
         if self.estimates and (cell := self.estimates.cell(model, hardware, quant)):
             return cell
         form = address(
@@ -240,10 +251,11 @@ class Matrix:
 
     def add_claims(self, answer: Answer) -> None:
         """Name the best cell, and the best of the large models if that is another."""
-        if not self._ranked:
+        ranked = down_to_a_settled_one(list(self._merits), self.cells.shown, RIVALS)
+        if not ranked:
             return
-        table = self._ranked[0].model.size or matching.UNKNOWN
-        podium = Podium(self._ranked, ["model", "hardware"], f"#{table}")
+        table = ranked[0].model.size or matching.UNKNOWN
+        podium = Podium(ranked, ["model", "hardware"], f"#{table}")
         best, unit = podium.first, self.metric.unit
         if best is None:
             answer.says.append(NOTHING_SETTLED)
@@ -251,8 +263,9 @@ class Matrix:
         words = "The best settled {} figure is {} {}, from {}."
         label = self.metric.label_in_a_sentence
         answer.says.append(Sentence(words, label, shown(best), unit, a_setup(best)))
-        is_large = LanguageModel.Size.LARGE
-        large = [one for one in podium.settled if one.model.size == is_large]
+        of_large = self._of_size(LanguageModel.Size.LARGE)
+        leaders = down_to_a_settled_one(of_large, self.cells.shown)
+        large = [figure for figure in leaders if figure.settled]
         if large and large[0] is not best:
             words = "Among models of 50B and up, it is {} {}, from {}."
             answer.says.append(

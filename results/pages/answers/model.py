@@ -12,7 +12,7 @@ from results.core.vocabulary.metrics import METRICS
 from results.models import Hardware, LanguageModel, Source
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
-from results.pages.answers.claims import Podium, a_machine, a_model, according_to
+from results.pages.answers.claims import Podium, a_machine, according_to
 from results.pages.answers.depth_grid import DepthGrid
 from results.pages.answers.entry import Speeds, not_settled, speed_of
 from results.pages.answers.gap_estimates import GapEstimates
@@ -60,7 +60,9 @@ def about_a_model(scope: Scope, model: LanguageModel) -> Answer:
         [
             speeds.listing("Speed on each machine", by_machine=True),
             needs.listing(),
-            DepthGrid(scope, figures, "decode").listing("Decode as the context fills"),
+            DepthGrid(scope, figures, may_choose=False).listing(
+                "Decode as the context fills"
+            ),
             page.twin_listing(),
             page.missing_listing(),
             *run_listings(scope, figures, by_machine=True),
@@ -102,7 +104,9 @@ class ModelPage:
             answer.says.append(not_settled(ranked[0]))
             return
         elsewhere = [one for one in podium.settled if one.hardware != best.hardware]
-        name, where, speed = a_model(best), a_machine(best), speed_of(best)
+        name, where, speed = named(self.model), a_machine(best), speed_of(best)
+        if best.quant:
+            speed = Sentence("{} in {}", speed, best.quant)
         says = Sentence("{} runs on {} at {}.", name, where, speed)
         if elsewhere:
             words = "{} runs fastest on {}{}, at {}."

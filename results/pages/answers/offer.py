@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from django.db.models import Q
 from django.utils.text import Truncator
 
 from results.core import display
@@ -143,6 +144,21 @@ def distance(total: FigureVersion, wanted: Requirements) -> float:
         (total.output_tokens, wanted.answer),
     ]
     return max(max(a / b, b / a) if a and b else math.inf for a, b in pairs)
+
+
+def near_workload(wanted: Requirements) -> Q:
+    """Match the load tests that are near enough to stand for the reader's."""
+    sizes = {
+        "concurrency": wanted.users,
+        "prompt_tokens": wanted.prompt,
+        "output_tokens": wanted.answer,
+    }
+    return Q(
+        **{
+            f"{name}__range": (size / NEAR_FACTOR, size * NEAR_FACTOR)
+            for name, size in sizes.items()
+        }
+    )
 
 
 def for_many_users(load: Load, wanted: Requirements) -> Offer:

@@ -194,12 +194,10 @@ class Serving:
 
     @cached_property
     def _optional_metrics(self) -> list[str]:
-        of_runs = self.scope.public_figures.filter(
-            STANDING, run__in=self._at_level.values("run"), concurrency=self.users
-        )
-        return [
-            name for name in OPTIONAL_COLUMNS if of_runs.filter(metric=name).exists()
-        ]
+        of_runs = self.scope.public_figures.filter(run__in=self._at_level.values("run"))
+        beside = of_runs.filter(STANDING, concurrency=self.users)
+        metrics = set(beside.values_list("metric", flat=True).distinct())
+        return [name for name in OPTIONAL_COLUMNS if name in metrics]
 
     def _ranking(
         self, name: str, title: str, totals: list[FigureVersion]

@@ -62,7 +62,6 @@ class Sides:
             sides = self._any_two()
         elif len(sides) == 1:
             sides += self._rival_of(sides[0]) or self._nearest_to(sides[0])
-        self._add_menus(sides)
         return sides
 
     def choose_metric(self, first: Side, second: Side) -> str:
@@ -140,7 +139,7 @@ class Sides:
                     return [first, *second]
         return []
 
-    def _add_menus(self, sides: list[Side]) -> None:
+    def add_menus(self, sides: list[Side]) -> None:
         offered = list(dict.fromkeys([*sides, *self._on_offer[:MAX_OPTIONS]]))
         if len(offered) < 2:
             return

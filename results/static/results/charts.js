@@ -29,7 +29,7 @@ function figureFor(element) {
   const colour = (name) => style.getPropertyValue(name).trim();
   const { data, layout } = JSON.parse(element.previousElementSibling.textContent);
   const isNarrow = element.clientWidth < NARROW;
-  const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--muted"), automargin: true };
+  const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--muted"), automargin: true, ticklabelstandoff: 4 };
   Object.assign(layout, {
     xaxis: { ...axis, ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },
@@ -45,8 +45,9 @@ function figureFor(element) {
     for (const trace of data) trace.width = 0.4;
   }
   if (isNarrow && layout.showlegend) {
-    const legendHeight = 20 * data.length;
-    layout.legend = { yref: "container", y: 0, yanchor: "bottom", x: 0, xanchor: "left", xref: "container" };
+    for (const trace of data) trace.name = trace.name.replace(/(.{1,42})(?:\s+|$)/g, "$1<br>").replace(/<br>$/, "");
+    const legendHeight = 20 * data.reduce((lines, trace) => lines + trace.name.split("<br>").length, 0);
+    layout.legend = { orientation: "h", y: 0, yref: "container", yanchor: "bottom", x: 0, xref: "container", maxheight: 1 };
     layout.height += legendHeight;
     layout.margin.b += legendHeight + 8;
   }

@@ -9,9 +9,6 @@ from results.core.vocabulary.protocols import PROTOCOLS
 
 EXPERIMENT = "experiment"
 SPILL = "spill"
-# Dividing a preference by this drops its last two merits. What is left says whether
-# the figure can be trusted.
-PER_STEP_OF_TRUST = 2**2
 
 
 def preference(figure: ComparableFigure) -> int:

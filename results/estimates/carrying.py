@@ -98,7 +98,7 @@ class Carrier:
                 nearest.tokens / nearest.tps, nearest.figure, is_measured=True
             )
         ratio = self._ratio("prefill_tps", nearest[:2], (cached, prompt))
-        if ratio is None and cached + prompt <= PLAIN_REACH * nearest.end:
+        if ratio is None and _middle(cached, prompt) <= PLAIN_REACH * nearest.middle:
             ratio = 1
         if ratio is None:
             return None
@@ -141,6 +141,11 @@ def _along_its_curve(
     return 1 / seconds if seconds > 0 else None
 
 
+def _middle(cached: int, prompt: int) -> float:
+    """A prompt is read at about the speed of its middle token."""
+    return cached + prompt / 2
+
+
 class _Timing(NamedTuple):
     """How fast a prompt was read."""
 
@@ -150,8 +155,8 @@ class _Timing(NamedTuple):
     figure: FigureVersion
 
     @property
-    def end(self) -> int:
-        return self.cached + self.tokens
+    def middle(self) -> float:
+        return _middle(self.cached, self.tokens)
 
     def is_of(self, cached: int, prompt: int) -> bool:
         gap = abs(self.cached - cached) + abs(self.tokens - prompt)
@@ -159,7 +164,7 @@ class _Timing(NamedTuple):
 
     def distance_from(self, cached: int, prompt: int) -> tuple[bool, float, bool]:
         """A settled one comes first, then the nearest, and a wait before a prefill."""
-        ends = sorted([self.end, cached + prompt])
+        ends = sorted([self.middle, _middle(cached, prompt)])
         factor = 1 if self.is_of(cached, prompt) else 1 + ends[1] / max(ends[0], 1)
         return not self.figure.settled, factor, self.figure.metric != "ttft_ms"
 

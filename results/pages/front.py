@@ -119,7 +119,7 @@ def claims(
 
 def _has_settled_decode(row: ResultRow) -> bool:
     decode = row.figures.get("decode")
-    if decode is None or not row.decode or not decode.printed:
+    if decode is None or not row.decode:
         return False
     return is_settled(decode.flag_names)
 

@@ -10,7 +10,6 @@ from django.utils.text import Truncator
 
 from results.core import display
 from results.models import AuditEntry, Change
-from results.pages.sentences import listed
 from results.queries.audit_outlines import Outline, outlines
 
 Kind = AuditEntry.Kind
@@ -80,13 +79,14 @@ class Line:
 
     @property
     def summary(self) -> str:
-        others = self.entries - self.runs
-        parts = [f"published {display.counted(self.runs, 'run')}"] if self.runs else []
-        if others:
-            parts.append(
-                f"made {others:,} other routine entr{'y' if others == 1 else 'ies'}"
+        if not self.runs:
+            return f"{self.entries:,} routine entries were made at once."
+        runs = f"An import published {display.counted(self.runs, 'run')}"
+        if others := self.entries - self.runs:
+            return (
+                f"{runs} and made {display.counted(others, 'change')} to the catalog."
             )
-        return f"An import {listed(parts)}."
+        return f"{runs}."
 
 
 Group = tuple[datetime, int, int, int, int, int]

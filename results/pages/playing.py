@@ -3,19 +3,23 @@
 from dataclasses import dataclass
 
 from results.core import display
-from results.core.vocabulary.metrics import WORDS_PER_TOKEN
-from results.estimates.carrying import Carrier
+from results.core.vocabulary.metrics import THROUGHPUT, WORDS_PER_TOKEN
+from results.estimates.carrying import Carrier, Reading, pairing_of
+from results.estimates.facts import current_facts
+from results.estimates.observations import prompt_span
+from results.estimates.refitting import current_estimator
 from results.models import FigureVersion
 from results.pages.answers.claims import a_setup
-from results.pages.answers.loads import THROUGHPUT, share_of
-from results.pages.answers.parts import computed, counted, estimated, shown, waited
+from results.pages.answers.loads import share_of
+from results.pages.answers.offer import wait_cell
+from results.pages.answers.parts import computed, counted, shown
+from results.pages.answers.requirements import USES
 from results.pages.answers.scope import Scope
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell
 from results.queries.offers import evidence_at, filled, speed
 from results.queries.selection import STANDING
 
-USUAL_PROMPT = 500
 # What gives one reader's speed, the plainest first.
 STREAM_METRICS = ("decode_tps", "tpot_ms", "live_tps", THROUGHPUT)
 WITH_THE_WAIT = ("live_tps", THROUGHPUT)
@@ -50,8 +54,8 @@ class Track:
         return self.tps * WORDS_PER_TOKEN
 
 
-def track_of(scope: Scope, figure: FigureVersion, prompt: int) -> Track:
-    """Play a figure with what its run measured beside it."""
+def track_of(scope: Scope, figure: FigureVersion, prompt: int, context: int) -> Track:
+    """Play a figure with what its run measured beside it, or after a given prompt."""
     name = a_setup(figure)
     if figure.withdrawn or figure.outcome != "ok":
         words = "{} cannot be played: its figure is {}."
@@ -65,7 +69,16 @@ def track_of(scope: Scope, figure: FigureVersion, prompt: int) -> Track:
     pace = _pace(stream)
     tps = pace.amount or 0
     says = [Sentence("{} writes {} tok/s for one reader.", name, pace)]
-    wait, about_the_wait = _wait(scope, figure, stream, of_run, prompt)
+    if stream.metric in WITH_THE_WAIT:
+        wait = 0.0
+        about_the_wait = Sentence(
+            "That speed counts the wait, so the text starts at once."
+        )
+    else:
+        reading = None if prompt else _measured_wait(figure, stream, of_run)
+        prompt = prompt or _own_prompt(figure, stream)
+        reading = reading or _carried_wait(scope, stream, max(context, prompt), prompt)
+        wait, about_the_wait = reading.value if reading else 0, _about(reading, prompt)
     seconds = wait + PASSAGE_TOKENS / tps
     total = computed(seconds, display.duration, stream, marks="")
     says += [about_the_wait, Sentence("The passage is done after {}.", total)]
@@ -97,53 +110,49 @@ def _pace(stream: FigureVersion) -> Cell:
     return shown(stream)
 
 
-def _wait(
-    scope: Scope,
-    figure: FigureVersion,
-    stream: FigureVersion,
-    of_run: list[FigureVersion],
-    prompt: int,
-) -> tuple[float, Sentence]:
-    if stream.metric in WITH_THE_WAIT:
-        return 0, Sentence("That speed counts the wait, so the text starts at once.")
+def _measured_wait(
+    figure: FigureVersion, stream: FigureVersion, of_run: list[FigureVersion]
+) -> Reading | None:
     waits = [one for one in of_run if one.metric == "ttft_ms" and one.value]
-    beside = [one for one in waits if one == figure or one.workload == stream.workload]
-    if beside:
-        wait = waited(figure if figure in beside else beside[0])
-        return wait.number or 0, Sentence(
-            "It starts after the measured wait of {}.", wait
-        )
+    beside = [figure] if figure in waits else []
+    beside += [one for one in waits if one.workload == stream.workload]
+    return Reading(speed(beside[0]) / 1000, beside[0], True) if beside else None
 
-    if figure.metric == "prefill_tps" and figure.value:
-        tokens = prompt or figure.prompt_tokens or figure.depth or USUAL_PROMPT
-        seconds, basis = tokens / figure.value, figure
-    else:
-        tokens = prompt or filled(stream) or USUAL_PROMPT
-        seconds, basis = _carried_wait(scope, stream, tokens)
-    if not seconds:
-        return 0, Sentence("Its wait was not measured, so the text starts at once.")
-    url = basis.get_absolute_url()
-    words = "It starts after {}, the time to read {} tokens."
-    return seconds, Sentence(
-        words, estimated(seconds, display.duration, url), counted(tokens, url)
-    )
+
+def _own_prompt(figure: FigureVersion, stream: FigureVersion) -> int:
+    if figure.metric == "prefill_tps":
+        return prompt_span(figure.depth, figure.prompt_tokens)[1]
+    return filled(stream) or USES["chat"].prompt
 
 
 def _carried_wait(
-    scope: Scope, stream: FigureVersion, tokens: int
-) -> tuple[float, FigureVersion]:
-    """Return the wait that follows from the setup's own prefills, or else 0."""
+    scope: Scope, stream: FigureVersion, context: int, prompt: int
+) -> Reading | None:
+    """Return the wait that /choose/ would give for the setup."""
     if stream.hardware_id is None or (stream.concurrency or 1) > 1:
-        return 0, stream
+        return None
     alike = scope.public_figures.filter(
         source=stream.source_id, engine=stream.engine, plain_config=stream.plain_config
     )
-    for evidence in evidence_at(
-        [(stream.model_id, stream.hardware_id)], alike, scope.catalog
-    ):
-        is_same = evidence.figure.quant == stream.quant or not stream.quant
-        if is_same and (evidence.figure.gpu_count or 1) == (stream.gpu_count or 1):
-            wait = Carrier(evidence, None).wait(0, tokens)
-            if wait and wait.figure:
-                return wait.value, wait.figure
-    return 0, stream
+    place = (stream.model_id, stream.hardware_id)
+    for evidence in evidence_at([place], alike, scope.catalog):
+        named = evidence.figure
+        is_same = named.quant == stream.quant or not stream.quant
+        if is_same and (named.gpu_count or 1) == (stream.gpu_count or 1):
+            pairing = None
+            if not scope.is_past:
+                pairing = pairing_of(
+                    named, context, current_estimator(), current_facts()
+                )
+            return Carrier(evidence, pairing).wait(context - prompt, prompt)
+    return None
+
+
+def _about(wait: Reading | None, prompt: int) -> Sentence:
+    if wait is None:
+        return Sentence("Its wait was not measured, so the text starts at once.")
+    cell = wait_cell(wait)
+    if wait.is_measured:
+        return Sentence("It starts after the measured wait of {}.", cell)
+    words = "It starts after {}, the time to read {} tokens."
+    return Sentence(words, cell, counted(prompt, cell.url))

@@ -30,8 +30,10 @@ def figure_listing(
         name = metric.label if metric else "Every metric"
         number = figure.figure_id
         links = [Link("Dispute", f"/figures/{number}/dispute/")]
-        links += [Link("Badge", badge_url(figure))] if is_public else []
-        links += [Link("Correct", f"/corrections/value/?figure={number}")] * may_correct
+        if is_public:
+            links.append(Link("Badge", f"/figures/{number}/badge.svg"))
+        if may_correct:
+            links.append(Link("Correct", f"/corrections/value/?figure={number}"))
         value = tickable(figure) if is_public else shown(figure)
         if figure.withdrawn and figure.printed:
             value.below = f"was {figure.printed}"
@@ -53,10 +55,6 @@ def figure_listing(
         ]
 
     return Listing("figures", "Figures", COLUMNS, figures, each(row), size=per_page)
-
-
-def badge_url(figure: FigureVersion) -> str:
-    return f"/figures/{figure.figure_id}/badge.svg"
 
 
 def _workload(figure: FigureVersion) -> Cell:

@@ -95,6 +95,7 @@ class Column:
     bare: bool = False  # it shows only its cells' marks and tick boxes
     name: str = ""  # in `ordering`, where that is not made from the label
     lowest_first: bool = False  # on the first click, though it holds numbers
+    estimates_apart: bool = False  # a download keeps them out of this column
     actions: bool = False  # it holds controls: it neither sorts nor downloads
 
     @cached_property
@@ -207,6 +208,11 @@ def _csv_columns(column: Column, cells: list[Cell]) -> dict[str, Sequence[object
         "flags": [cell.flags for cell in cells],
         "run_id": [cell.run_id for cell in cells],
     }
+    if column.estimates_apart:
+        columns[column.csv_heading] = [
+            cell.data if cell.figure else None for cell in cells
+        ]
+        extras["estimate"] = [None if cell.figure else cell.number for cell in cells]
     for name, values in extras.items():
         if any(values):
             columns[f"{column.label} {name}"] = values

@@ -44,10 +44,25 @@ def _has_words(words: str) -> Q:
 
 class AuditFilter(django_filters.FilterSet):  # type: ignore[misc]
     kind = AnyOf("kind", OneOf(AuditEntry.Kind.values))
-    model = AnyOf(_about_a_model, label="A name, or part of one")
-    hardware = AnyOf(_about_a_machine, label="A name, or part of one")
+    model = AnyOf(lambda name: _about(model__in=LanguageModel.everything.named(name)))
+    hardware = AnyOf(lambda name: _about(hardware__in=Hardware.objects.named(name)))
     run_id = AnyOf(lambda run_id: _about(run=run_id), COUNT)
-    q = AnyOf(_has_words, label="Words in the entry, such as an old value")
+    q = AnyOf("body__icontains", label="Words in the entry")
     first = AnyOf("number__gte", COUNT, label="The lowest entry number")
     last = AnyOf("number__lte", COUNT, label="The highest entry number")
     as_of = Time(field_name="time", lookup_expr="lte")
+
+
+class _OneSearch(AnyOf):
+    """A search is costly, and the page has one box for it."""
+
+    def condition(self, values: list[object]) -> Q:
+        return self.condition_for(values[0])
+
+
+class LooseAuditFilter(AuditFilter):
+    """The page's filters, which also take part of a name. The API's are exact."""
+
+    model = AnyOf(_about_a_model)
+    hardware = AnyOf(_about_a_machine)
+    q = _OneSearch(_has_words)

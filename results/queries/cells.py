@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from django.db.models.functions import Coalesce
+
 from results.core.batches import batched, grouped
 from results.core.comparing import pick
 from results.models import FigureVersion
@@ -51,15 +53,16 @@ class CellGrid:
         An index gives them. A figure is loaded only where several want one cell.
         """
         found: dict[Place, list[float | None]] = defaultdict(list)
+        amount = Coalesce("value", "min")  # a range counts as its low end
         for kind in (self.measured, self.refused):
-            columns = kind.values_list("model", "hardware", "value", "withdrawn")
+            columns = kind.values_list("model", "hardware", amount, "withdrawn")
             for model_id, hardware_id, value, is_withdrawn in columns:
                 found[model_id, hardware_id].append(None if is_withdrawn else value)
         values = {place: rivals[0] for place, rivals in found.items()}
         contested = [place for place in found if len(found[place]) > 1]
         for figure in self.shown(contested):
             place = (figure.model_id, figure.hardware_id or 0)
-            values[place] = None if figure.withdrawn else figure.value
+            values[place] = None if figure.withdrawn else figure.value or figure.min
         return values
 
     def shown(self, places: list[Place]) -> list[FigureVersion]:

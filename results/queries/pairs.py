@@ -9,6 +9,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q
 
 from results.core.batches import grouped
 from results.core.comparing import Verdict, compare, likeness
+from results.core.vocabulary.metrics import THROUGHPUT
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.models.lookups import has_word
@@ -16,7 +17,6 @@ from results.queries.catalog_index import CatalogIndex
 from results.queries.loading import load
 from results.queries.selection import RANKABLE, STANDING, WORKLOAD, is_representative
 
-THROUGHPUT = "total_output_tps"
 METRICS_COMPARED = ("decode_tps", "prefill_tps", "live_tps", THROUGHPUT, "power_w")
 NEWEST_SHARED = 60  # models, over which a side's rivals are looked for
 MOST_RIVAL_FIGURES = 4000
@@ -133,7 +133,9 @@ class Matcher:
         for column in self.subject.agreeing:
             values = {figure.serializable_value(column) for figure in left}
             others = others.filter(**{f"{column}__in": values})
-        right = self._load(others, most=MOST_RIVAL_FIGURES)
+        # A model's rivals are all the other models, so only the newest are tried.
+        is_model = self.subject.name == "model"
+        right = self._load(others, most=MOST_RIVAL_FIGURES if is_model else None)
         alike = self._by_likeness(left)
         found = {}
         for rival, figures in grouped(right, self.subject.side_of).items():
@@ -184,8 +186,8 @@ class Matcher:
         matches = []
         for key, theirs in self._by_likeness(right).items():
             alike = list(product(left.get(key, []), theirs))
-            # A backend may come with its machine, but the same one on both is fairer.
-            matches += [(a, b) for a, b in alike if a.config == b.config] or alike
+            # A machine may bring its backend and its cards, but the same is fairer.
+            matches += [(a, b) for a, b in alike if _set_up_alike(a, b)] or alike
         pairs = []
         for of_setups in grouped(matches, _setups).values():
             a, b = max(of_setups, key=_merit)
@@ -193,6 +195,10 @@ class Matcher:
             if verdict.comparable:
                 pairs.append(Pair(a, b, verdict))
         return sorted(pairs, key=lambda one: (-(one.verdict.ratio or 0), one.a.pk))
+
+
+def _set_up_alike(a: FigureVersion, b: FigureVersion) -> bool:
+    return a.config == b.config and (a.gpu_count or 1) == (b.gpu_count or 1)
 
 
 def _setups(match: tuple[FigureVersion, FigureVersion]) -> tuple[object, ...]:

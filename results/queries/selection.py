@@ -13,7 +13,7 @@ from django.db.models.lookups import Exact
 
 from results.core.batches import grouped
 from results.core.columns import POINT_COLUMNS
-from results.core.preference import EXPERIMENT, PER_STEP_OF_TRUST, SPILL
+from results.core.preference import EXPERIMENT, SPILL
 from results.core.vocabulary.metrics import METRICS
 from results.models import FigureVersion, Source
 from results.models.figures import VersionQuerySet
@@ -31,8 +31,6 @@ LEADERS = 20
 WORKLOAD = POINT_COLUMNS
 # The order in which figures are preferred. `representatives` applies the same one.
 PREFERRED_FIRST = ("-preference", "-date", "-run_id", "figure_id")
-# This leads an order that also weighs something else, such as the nearest depth.
-SETTLED_FIRST = (F("preference") / PER_STEP_OF_TRUST).desc()
 # What a blank count means, where figures are grouped by it.
 _BLANK_COUNTS = {"prompt_tokens": 0, "output_tokens": 0, "depth": 0, "concurrency": 1}
 

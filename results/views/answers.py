@@ -109,7 +109,7 @@ def respond(
         "answer": answer,
         "headline": str(answer.says[0]) if _has_a_claim(answer) else answer.title,
         "description": summary(answer.says + answer.caveats, otherwise=answer.lead),
-        "charts": [chart for chart in answer.charts if chart.figure["data"]],
+        "charts": [chart for chart in answer.charts if chart and chart.figure["data"]],
         "tables": tables,
         "source": scope.source,
         "controls": [control for control in scope.controls if not control.is_minor],

@@ -20,7 +20,7 @@ from results.pages.log_lines import DECIDED, Line, by_import, lines_of
 from results.pages.query_string import chips, pairs_without
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell
-from results.queries.audit_filters import AuditFilter
+from results.queries.audit_filters import AuditFilter, LooseAuditFilter
 from results.queries.audit_outlines import Outline, actor_of, outlines
 from results.queries.parameters import checked
 from results.verifying.write_archive import archived_head, log_head, ready_archive
@@ -36,7 +36,8 @@ SHOWN = {"decisions": "corrections and decisions", "everything": "everything"}
 
 
 def audit_log(request: HttpRequest) -> HttpResponse:
-    filters = _filters(request)
+    public = AuditEntry.objects.public().defer("body")
+    filters = checked(LooseAuditFilter, request, public)
     given = [name for name, value in filters.form.cleaned_data.items() if value]
     narrowing = [name for name in given if name != "as_of"]
     # A reader who looks for something wants it whatever its kind.

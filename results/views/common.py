@@ -13,10 +13,9 @@ from django.http import Http404, HttpRequest, StreamingHttpResponse
 
 from results.core.errors import RefusalError
 from results.models import Source
-from results.pages.listing import Listing, TableQuery
+from results.pages.listing import ROWS_PER_PAGE, Listing, TableQuery
 from results.queries.export import csv_response
 
-ROWS_PER_PAGE = 50
 ROW_MARKUP_BYTES = 700  # about the most that a row takes besides its free text
 MAX_POSTED_LENGTH = 4000
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

@@ -12,7 +12,8 @@ def play(request: HttpRequest) -> HttpResponse:
     scope = Scope(request)
     figures = ticked_figures(scope, most=2)
     prompt = int(scope.number("prompt", "Prompt, tokens") or 0)
-    tracks = [track_of(scope, figure, prompt) for figure in figures]
+    filled = int(scope.number("context", "Context, tokens") or 0)
+    tracks = [track_of(scope, figure, prompt, filled) for figure in figures]
     context = {
         "tracks": tracks,
         "can_play": any(track.tps for track in tracks),

@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpRequest, StreamingHttpResponse
 
 from results.pages import front
+from results.pages.listing import ROWS_PER_PAGE
 from results.pages.query_string import chips, open_query, pairs_without
 from results.pages.results_csv import csv_header, csv_rows
 from results.pages.results_table import OPTIONAL_COLUMNS, menus, results_table
@@ -15,7 +16,7 @@ from results.queries.ordering import FIGURE_ORDERINGS
 from results.queries.parameters import checked
 from results.queries.table import FASTEST_FIRST, TableFilter
 from results.queries.table_rows import fetch_rows
-from results.views.common import ROWS_PER_PAGE, page_of
+from results.views.common import page_of
 
 
 def table_context(request: HttpRequest) -> dict[str, Any]:

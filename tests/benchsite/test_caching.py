@@ -16,7 +16,7 @@ pytestmark = pytest.mark.django_db
 PAGES = [
     "/",
     "/matrix/",
-    *(f"/{name}/" for name in QUESTIONS),
+    *QUESTIONS,
     "/models/tiny-8b/",
     "/hardware/card-a/",
     "/reports/",
@@ -108,9 +108,9 @@ def test_an_admins_page_is_neither_cached_nor_served_from_the_cache(
 
 def test_no_public_page_makes_more_queries_for_more_rows(client):
     HostClient("one")
-    add_setups_and_requests(range(4))
+    add_setups_and_requests(range(8))
     for_a_few = queries_by_page(client)
-    add_setups_and_requests(range(4, 16))
+    add_setups_and_requests(range(8, 24))
     assert queries_by_page(client) == for_a_few
 
 

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.django_db
 PATHS = [
     "/",
     "/matrix/",
-    *(f"/{name}/" for name in QUESTIONS),
+    *QUESTIONS,
     "/models/tiny-8b/",
     "/audit/",
     "/audit/feed/",

@@ -6,7 +6,7 @@ import pytest
 from django.urls import resolve, reverse
 from django.utils import timezone
 
-from benchsite.reader_pages import MENU, TABS
+from benchsite.reader_pages import TABS
 from results.models import AuditEntry, Dispute
 from results.pages.query_string import as_of_text
 from results.review.disputes import answer_dispute
@@ -29,6 +29,7 @@ WITHOUT_A_PAST = {
     "api-docs",
     "api-run-receipt",
     "archive",
+    "badge",
 }
 QUOTED = '<a href="/runs/1/">'
 REPORTED = {"source": "Forum", "protocol": "reported"}
@@ -97,8 +98,16 @@ def times_expected(target):
 
 def test_the_crawl_reaches_every_kind_of_page(client, then):
     reached = {resolve(urlsplit(url).path).url_name for url, _ in crawl(client, then)}
-    listed = {page.name for page in (*TABS, *MENU)} - WITHOUT_A_PAST
-    assert reached >= listed | {"run", "model", "hardware", "note", "audit-entry"}
+    listed = {page.name for page in TABS} - WITHOUT_A_PAST
+    assert reached >= listed | {
+        "run",
+        "history",
+        "play",
+        "model",
+        "hardware",
+        "note",
+        "audit-entry",
+    }
 
 
 def test_just_the_links_to_pages_with_a_past_carry_one_time(client, then):
@@ -136,7 +145,8 @@ def test_a_run_has_the_corrections_and_disputes_of_the_time(client, then):
 
 def test_a_report_has_its_value_of_the_time(client, then):
     assert (
-        words(html_of(client.get("/reports/", then)).select_one("a.figure")) == "41.0"
+        words(html_of(client.get("/reports/", then)).select_one(".card a.figure"))
+        == "41.0"
     )
 
 

@@ -3,48 +3,47 @@
 import pytest
 from django.urls import reverse
 
-from benchsite.reader_pages import MENU, TABS, is_cached
+from benchsite.reader_pages import TABS, is_cached
 from tests.support.pages import html_of
 
 pytestmark = pytest.mark.django_db
 
 
-def labels(client, selector):
-    return [link.text for link in html_of(client.get("/")).select(selector)]
+def links(client, path, selector):
+    return {a.text: a["href"] for a in html_of(client.get(path)).select(selector)}
 
 
-def test_the_tabs_stand_in_order(client):
-    assert labels(client, "nav.tabs a") == [
-        "Table",
-        "Matrix",
-        "Efficiency",
-        "Depth",
-        "Serving",
-        "Memory",
-        "Quality",
-        "Experiments",
-        "Compare",
-        "Reports",
-    ]
+def test_the_header_groups_the_pages_and_each_group_has_its_tabs(client):
+    sections = links(client, "/", "header nav a")
+    tabs = {name: list(links(client, url, ".tabs a")) for name, url in sections.items()}
+    assert tabs == {
+        "Results": ["Table", "Matrix", "Models", "Machines", "Compare"],
+        "Choose": ["Short list", "Estimate", "Readers' reports"],
+        "Trade-offs": [
+            "Depth",
+            "Memory",
+            "Serving",
+            "Efficiency",
+            "Quality",
+            "Settings",
+        ],
+        "Requests": ["Queue", "Ask", "Hosts and jobs"],
+        "The lab": ["Notes", "Method", "Audit log"],
+    }
 
 
-def test_the_headers_links_stand_in_order(client):
-    expected = [
-        "Results",
-        "Choose",
-        "Estimate",
-        "Requests",
-        "Notes",
-        "Audit log",
-        "Method",
-    ]
-    assert labels(client, "header nav a") == expected
-
-
-@pytest.mark.parametrize("reader_page", [*TABS, *MENU], ids=lambda page: page.name)
+@pytest.mark.parametrize("reader_page", TABS, ids=lambda page: page.name)
 def test_a_link_leads_to_a_page_that_marks_it_as_current(client, reader_page):
-    page = html_of(client.get(reverse(reader_page.name)))
-    assert page.select_one("nav a[aria-current]")["href"] == reader_page.url
+    current = links(client, reverse(reader_page.name), ".tabs a[aria-current]")
+    assert current == {reader_page.tab: reader_page.url}
+
+
+def test_tabs_keep_the_filters_and_nothing_that_is_one_pages_own(client):
+    path = "/matrix/?hardware=A&hardware=B&engine=&metric=decode_tps&page=2&ordering=a"
+    found = links(client, path, "nav a")
+    assert found["Table"] == "/?hardware=A&hardware=B"
+    assert found["Trade-offs"] == "/depth/?hardware=A&hardware=B"
+    assert found["The lab"] == "/notes/"
 
 
 @pytest.mark.parametrize(

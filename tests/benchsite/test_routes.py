@@ -22,6 +22,7 @@ FOR_EVERYONE = """
     api-run-list api-run-detail api-run-receipt api-model-list api-model-detail
     api-hardware-list api-hardware-detail api-audit-list api-audit-detail
     api-request-list api-request-detail estimate estimate-record api-estimate
+    models machines history play badge sitemap sitemap-section
 """
 FOR_REVIEWERS = """
     desk password decide-request edit-request approve-many plan-work retry-job
@@ -84,6 +85,7 @@ def make_paths(host):
         "request_id": asked.pk,
         "job_id": host.claim().id,
         "number": 1,
+        "section": "models",
         "action": "value",
         "host_id": host.host.pk,
         "wave_id": Wave.objects.create(name="W").pk,

@@ -86,7 +86,7 @@ def test_a_change_applies_in_place_and_back_undoes_it(site, page):
     page.get_by_label("First token within").press_sequentially("3.0", delay=450)
     page.wait_for_url("**/*max_ttft_s=3.0")
     expect(page.locator("#verdict")).to_contain_text(
-        "4 of 22 configs answer within 3 s."
+        "4 of 22 configs answered within 3 s."
     )
     expect(page.get_by_label("First token within")).to_be_focused()
     expect(page.locator(".chart .trace .point").first).to_be_attached()
@@ -121,6 +121,11 @@ def test_sorting_and_finding_keep_the_ticks(site, page):
     page.locator("#find-speeds").fill("lfm2.5")
     expect(page.locator("[aria-labelledby=speeds] tbody tr")).to_have_count(3)
     expect(page.locator(".tick:checked")).to_have_value(figure_id)
+    page.locator("#find-speeds").fill("sarvam")
+    expect(page.locator("[aria-labelledby=speeds] tbody tr")).to_have_count(1)
+    page.locator("tbody .tick").check()
+    page.get_by_role("button", name="Feel their speed").click()
+    expect(page.locator(".track")).to_have_count(2)
 
 
 def test_a_menu_of_boxes_stays_open_until_escape(site, page):

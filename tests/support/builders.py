@@ -5,6 +5,8 @@ import io
 
 from django.db import connection
 
+from results.corrections.actions import apply_correction
+from results.corrections.request import CorrectionRequest
 from results.models import FigureVersion
 from results.publishing.importing import import_files, read_file
 from results.verifying.replay import Replay
@@ -119,3 +121,13 @@ def drop_triggers():
         cursor.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
         for (name,) in cursor.fetchall():
             cursor.execute(f"DROP TRIGGER {name}")
+
+
+def depth_run(name, speeds, **facts):
+    """Return the rows of one run, given its decode speed by depth."""
+    facts = {"run": name, "protocol": "depth", **facts}
+    return [facts | {"depth": depth, "value": speeds[depth]} for depth in speeds]
+
+
+def correct(action, **fields):
+    apply_correction(CorrectionRequest(action, "Checked.", **fields), actor="test")

@@ -16,10 +16,13 @@ def words(element):
 def table_rows(table):
     """Return each row of a table's body as a dictionary of its cells, by heading."""
     headings = [next(cell.stripped_strings, "") for cell in table.select("thead th")]
-    return [
-        dict(zip(headings, row.find_all(["th", "td"], recursive=False), strict=True))
-        for row in table.select("tbody > tr")
-    ]
+    rows = []
+    for row in table.select("tbody > tr"):
+        cells = []
+        for cell in row.find_all(["th", "td"], recursive=False):
+            cells += [cell] * int(cell.get("colspan", 1))
+        rows.append(dict(zip(headings, cells, strict=True)))
+    return rows
 
 
 def result_rows(client, query=None):

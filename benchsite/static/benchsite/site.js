@@ -37,6 +37,11 @@ function whatTheReaderDid() {
   const scrolled = all(".scroll").map((table) => table.scrollLeft);
   return () => {
     for (const box of all(".tick")) box.checked = ticked.delete(box.value);
+    // A ticked row that is now out of view stays ticked.
+    for (const value of ticked) {
+      const box = { type: "checkbox", name: "figure", className: "tick", hidden: true, checked: true, value };
+      document.getElementById("ticks")?.append(Object.assign(document.createElement("input"), box));
+    }
     for (const id of open) document.getElementById(id)?.setAttribute("open", "");
     all(".scroll").forEach((table, index) => { table.scrollLeft = scrolled[index] ?? 0; });
   };

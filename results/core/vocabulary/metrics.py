@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 WORDS_PER_TOKEN = 0.75
+THROUGHPUT = "total_output_tps"
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,22 @@ from django.db.models import Count
 from results.core.batches import grouped
 from results.models import FigureVersion, Hardware, LanguageModel, Source
 from results.models.figures import VersionQuerySet
-from results.pages.answers.parts import Answer, counted, named, parameters, shown
+from results.pages.answers.parts import (
+    Answer,
+    cards,
+    counted,
+    dotted,
+    named,
+    parameters,
+    shown,
+)
 from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row, natural_key
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column
+from results.queries.offers import speed
 from results.queries.past import CatalogItem, listed_at
-from results.queries.selection import contenders, record
+from results.queries.selection import RANKABLE, STANDING, record, representatives
 
 MODEL_COLUMNS = [
     Column("Model"),
@@ -44,12 +53,13 @@ def every_model(scope: Scope) -> Answer:
     models = _listed(scope, LanguageModel, counts)
 
     def rows_of(page: list[LanguageModel]) -> list[Row]:
-        decodes = contenders(figures.filter(model__in=page, metric="decode_tps"))
+        of_page = figures.filter(RANKABLE, STANDING, model__in=page, headline=True)
+        decodes = representatives(of_page.filter(metric="decode_tps")).settled()
         by_model = grouped(scope.fetch(decodes), lambda figure: figure.model_id)
         rows = []
         for model in page:
             own = by_model.get(model.pk, [])
-            best = max(own, key=lambda figure: figure.value or 0, default=None)
+            best = max(own, key=speed, default=None)
             facts = [parameters(model), Cell(model.architecture), Cell(model.origin)]
             fastest = _fastest(best, best and best.hardware)
             rows.append([named(model), *facts, counted(counts[model.pk]), fastest])
@@ -118,7 +128,9 @@ def _listed(
 def _fastest(figure: FigureVersion | None, other: object) -> Cell:
     if figure is None:
         return Cell()
-    return shown(figure, below=f"{other or 'not stated'}, {figure.source}")
+    return shown(
+        figure, below=dotted(str(other or ""), cards(figure), figure.source.name)
+    )
 
 
 def _claims(
@@ -126,7 +138,7 @@ def _claims(
 ) -> list[Sentence]:
     if not items:
         return []
-    says = [Sentence("This lists {}.", count_of(len(items), noun, url))]
+    says = [Sentence("This list has {} in all.", count_of(len(items), noun, url))]
     most = counts[items[0].pk]
     if len(items) > 1 and counts[items[1].pk] < most:
         others = count_of(most, other, items[0].get_absolute_url())

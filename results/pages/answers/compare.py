@@ -1,6 +1,5 @@
 """Two machines, models, engines, quants, backends or builds, over all they share."""
 
-import statistics
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,18 +9,19 @@ from results.core import display
 from results.core.batches import grouped
 from results.core.comparing import compare, pick
 from results.core.verdicts import in_words
-from results.core.vocabulary.metrics import METRICS
+from results.core.vocabulary.metrics import METRICS, THROUGHPUT
 from results.models import FigureVersion, LanguageModel
 from results.pages.answers import charts
-from results.pages.answers.parts import Answer, Chart, named, tickable
+from results.pages.answers.parts import Answer, Chart, cards, dotted, named, tickable
+from results.pages.answers.ratios import median_ratio, ratio_cell
 from results.pages.answers.scope import Scope
 from results.pages.answers.sides import Sides
-from results.pages.answers.ticked import pair_by_pair, ratio_cell, ticked_figures
+from results.pages.answers.ticked import pair_by_pair, ticked_figures
 from results.pages.listing import Listing, Row
 from results.pages.query_string import TABLE_PARAMETERS, open_query
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column, Link
-from results.queries.pairs import SUBJECTS, THROUGHPUT, Matcher, Pair, Place, Side
+from results.queries.pairs import SUBJECTS, Matcher, Pair, Place, Side
 from results.queries.selection import RANKABLE
 from results.queries.twins import twins_of
 
@@ -38,7 +38,7 @@ def comparison(scope: Scope) -> Answer:
         "Compare",
         f"A ratio is given only where the {noun} is all that differs. To compare "
         "single figures, tick them in any table.",
-        f"Comparing {noun}s needs one thing that was measured with two of them.",
+        f"Comparing {noun}s needs runs that name two of them, and agree otherwise.",
         [],
         views=_other_subjects(scope, name),
     )
@@ -59,7 +59,7 @@ def comparison(scope: Scope) -> Answer:
                 scope.filter_control(column, column.capitalize(), has_data)
         answer.tables = [page.listing()]
         answer.charts = [page.chart()]
-        answer.says = page.claims()
+        answer.says, answer.caveats = page.claims(), page.caveats()
     return answer
 
 
@@ -86,15 +86,6 @@ def _other_subjects(scope: Scope, current: str) -> list[tuple[Link, bool]]:
         )
         for one in SUBJECTS.values()
     ]
-
-
-def median_ratio(pairs: list[Pair], url: str) -> Cell:
-    """Return the median of the pairs that count, as a link to where they are listed."""
-    ratios = [pair.verdict.ratio or 0 for pair in pairs if pair.counts]
-    if not ratios:
-        return Cell("none settled", url, gap=True)
-    median = statistics.median(ratios)
-    return Cell(f"{median:.2f}x", url, number=median)
 
 
 @dataclass
@@ -140,6 +131,15 @@ class Comparison:
             *says,
             Sentence("No ratio can be claimed: {} and {} {}.", first, second, why),
         ]
+
+    def caveats(self) -> list[Sentence]:
+        uneven = [
+            one for one in self._pairs if one.counts and cards(one.a) != cards(one.b)
+        ]
+        if not uneven:
+            return []
+        pairs = count_of(len(uneven), "pair", "#machines")
+        return [Sentence("In {}, one side used more GPUs than the other.", pairs)]
 
     def _ratio_sentence(self, pairs: list[Pair]) -> Sentence:
         first, second = self.sides.cell(self.first), self.sides.cell(self.second)
@@ -231,18 +231,25 @@ class Comparison:
         if self.metric == THROUGHPUT:
             facts.append(display.workload(figure))
         item = figure.hardware if name == "model" else figure.model
-        return named(item, " · ".join(filter(None, facts)))
+        return named(item, dotted(*facts))
 
     def _row(self, pair: Pair) -> Row:
         sources = dict.fromkeys([pair.a.source.name, pair.b.source.name])
         return [
             self._place_cell(pair.a),
-            tickable(pair.a, below=pair.a.quant),
-            tickable(pair.b, below=pair.b.quant),
+            _with_its_run(pair.a),
+            _with_its_run(pair.b),
             ratio_cell(pair),
             Cell(in_words(pair.verdict, same_weights=self._are_twins)),
             Cell(", ".join(sources)),
         ]
+
+
+def _with_its_run(figure: FigureVersion) -> Cell:
+    """A pair may hold an older run than other pages show, so its build is named."""
+    backend = figure.settings.get("backend", "")
+    facts = dotted(cards(figure), figure.quant, backend, figure.engine_build)
+    return tickable(figure, below=facts)
 
 
 def _narrowed(

@@ -25,10 +25,12 @@ from results.pages.answers.parts import (
     Answer,
     Chart,
     address,
+    cards,
     counted,
+    dotted,
     named,
     shown,
-    subject,
+    subject_and_cards,
 )
 from results.pages.answers.scope import Scope, count_by
 from results.pages.answers.scores import (
@@ -235,7 +237,7 @@ class Efficiency:
         rows = []
         for model_id, quant, engine in page:
             model = self.scope.catalog.model_by_id[model_id]
-            row = [named(model, " · ".join(filter(None, [quant, engine])))]
+            row = [named(model, dotted(quant, engine))]
             for hardware in self.machines:
                 cell = (model_id, quant, engine, hardware.pk)
                 if (
@@ -243,7 +245,12 @@ class Efficiency:
                 ):  # of the configs that share it, the best settled one
                     score = best_of(by_cell[cell]) or by_cell[cell][0]
                     is_record = score is self._ranking.records[hardware.pk]
-                    row.append(score.cell(best=is_record, below=_basis(score)))
+                    row.append(
+                        score.cell(
+                            best=is_record,
+                            below=dotted(cards(score.decode), _basis(score)),
+                        )
+                    )
                 else:
                     row.append(
                         self._gap(model.name, hardware) if cell in ran else Cell()
@@ -287,7 +294,11 @@ class Efficiency:
             for score in map(Score, self.scope.fetch(decodes)):
                 speed = shown(score.decode, tick=True)
                 rows.append(
-                    [subject(score.decode), score.cell(best=score == best), speed]
+                    [
+                        subject_and_cards(score.decode),
+                        score.cell(best=score == best),
+                        speed,
+                    ]
                 )
             return rows
 
@@ -317,7 +328,7 @@ def _never_sampled(url: str = "") -> Cell:
 def _best(score: Score | None) -> Cell:
     if score is None:
         return Cell("none settled", gap=True)
-    return score.cell(below=score.decode.model.name)
+    return score.cell(below=dotted(score.decode.model.name, cards(score.decode)))
 
 
 def _basis(score: Score) -> str:
@@ -327,7 +338,7 @@ def _basis(score: Score) -> str:
 
 def _watt_row(best: Score | None, score: Score) -> Row:
     return [
-        subject(score.decode),
+        subject_and_cards(score.decode),
         score.cell(best=score is best),
         score.energy(),
         shown(score.decode, tick=True),

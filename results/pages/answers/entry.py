@@ -17,16 +17,18 @@ from results.pages.answers.claims import (
 from results.pages.answers.parts import (
     address,
     dated,
+    dotted,
     how_run,
     machine,
     shown,
-    subject,
+    subject_and_cards,
     tickable,
 )
 from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column
+from results.queries.offers import speed
 from results.queries.selection import (
     RANKABLE,
     STANDING,
@@ -58,7 +60,7 @@ class Speeds:
             )
             figures = figures.exclude(setup__in=earlier.values("setup"))
             loaded = self.scope.fetch(representatives(figures).order_by("figure_id"))
-            for figure in sorted(loaded, key=lambda one: -(one.value or one.min or 0)):
+            for figure in sorted(loaded, key=lambda one: -speed(one)):
                 by_setup[figure.setup] = figure
         return list(by_setup.values())
 
@@ -68,7 +70,7 @@ class Speeds:
 
         That is this lab, or else the source that has the most.
         """
-        timed = [figure for figure in self.setups if figure.value]
+        timed = [figure for figure in self.setups if speed(figure)]
         ranked = [figure for figure in timed if figure.metric == timed[0].metric]
         by_source = grouped(ranked, lambda figure: figure.source)
 
@@ -77,6 +79,14 @@ class Speeds:
             return is_settled, source.kind == Source.Kind.LAB, len(by_source[source])
 
         return by_source[max(by_source, key=weight)] if by_source else []
+
+    def limited(self, claim: Sentence) -> Sentence:
+        """Say whose runs a claim is about, where another source has a higher figure."""
+        source = self.of_main_source[0].source
+        if self.setups[0].source == source:
+            return claim
+        whose = "this lab" if source.kind == Source.Kind.LAB else source.name
+        return Sentence("Going by the runs of {}: {}", whose, claim)
 
     def listing(self, title: str, *, by_machine: bool) -> Listing[FigureVersion]:
         metrics = [one for one in SHOWN if self._headlines.filter(metric=one).exists()]
@@ -92,7 +102,7 @@ class Speeds:
             found = {(figure.setup, figure.metric): figure for figure in figures}
             rows = []
             for first in page:
-                row = [_with_how(first) if by_machine else subject(first)]
+                row = [_with_how(first) if by_machine else subject_and_cards(first)]
                 for metric in metrics:
                     cell_of = tickable if metric == first.metric else shown
                     row.append(cell_of(found.get((first.setup, metric))))
@@ -119,8 +129,9 @@ class Speeds:
         ranked = self.scope.fetch(best_first(standing, "total_output_tps")[:RIVALS])
         best = Podium(ranked, [], "").first
         if best is None:
-            has_runs = self.figures.exists()
-            return [Sentence("No speed can be claimed for it yet.")] * has_runs, []
+            if not self.figures.exists():
+                return [], []
+            return [Sentence("No speed can be claimed from these figures.")], []
         url = address("/serving/", source=best.source.slug, model=best.model.slug)
         users: Cell | str = "many users"
         if best.concurrency:
@@ -128,14 +139,14 @@ class Speeds:
         words = "Its highest total is {} tok/s, for {} with {}."
         says = [
             Sentence(words, shown(best), users, a_setup(best)),
-            Sentence("It was measured only {}.", Cell("under load", url)),
+            Sentence("See how it does {}.", Cell("under load", url)),
         ]
         return says, [according_to(best.source)]
 
 
 def _with_how(figure: FigureVersion) -> Cell:
     cell = machine(figure) if figure.hardware else Cell("not stated")
-    cell.below = " · ".join(filter(None, [cell.below, how_run(figure)]))
+    cell.below = dotted(cell.below, how_run(figure))
     return cell
 
 

@@ -92,9 +92,9 @@ def _claims(trials: list[Trial]) -> list[Sentence]:
     says = []
     best, worst = [choose(trials, key=lambda one: one.gain) for choose in (max, min)]
     if best.gain > 0:
-        says.append(_about("gain", best))
+        says.append(_about("best", best))
     if worst.gain < 0:
-        says.append(_about("loss", worst))
+        says.append(_about("worst", worst))
     return says or [
         Sentence("No setting that was tried does better or worse than noise.")
     ]
@@ -103,7 +103,7 @@ def _claims(trials: list[Trial]) -> list[Sentence]:
 def _about(kind: str, trial: Trial) -> Sentence:
     variant = trial.variant
     return Sentence(
-        "The largest {} is {} in {}, for {} with {}.",
+        "The {} change is {} in {}, for {} with {}.",
         kind,
         trial.change,
         METRICS[variant.metric].label_in_a_sentence,

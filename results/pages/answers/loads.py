@@ -10,7 +10,6 @@ from results.pages.answers.scope import Scope
 from results.pages.tables import Cell
 from results.queries.selection import STANDING
 
-THROUGHPUT = "total_output_tps"
 BESIDE = ("ttft_ms", "decode_tps", "tpot_ms")
 
 

@@ -10,16 +10,30 @@ from results.estimates.observations import is_plain
 from results.models import FigureVersion, Hardware
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
-from results.pages.answers.claims import Podium, a_model, according_to
-from results.pages.answers.compare import median_ratio
+from results.pages.answers.claims import (
+    Podium,
+    a_machine,
+    a_model,
+    a_setup,
+    according_to,
+)
 from results.pages.answers.entry import Speeds, not_settled, speed_of
-from results.pages.answers.parts import Answer, Chart, address, counted, named, shown
+from results.pages.answers.parts import (
+    Answer,
+    Chart,
+    address,
+    cards,
+    counted,
+    named,
+    shown,
+)
+from results.pages.answers.ratios import median_ratio, ratio_cell
 from results.pages.answers.runs import run_listings
 from results.pages.answers.scope import Scope
-from results.pages.answers.ticked import ratio_cell
 from results.pages.listing import Listing, Row, of_rows
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
+from results.queries.offers import speed
 from results.queries.pairs import (
     METRICS_COMPARED,
     NEWEST_SHARED,
@@ -46,7 +60,7 @@ def about_a_machine(scope: Scope, hardware: Hardware) -> Answer:
     answer = Answer(
         hardware.name,
         "",
-        "No run is published for it yet.",
+        "" if scope.filters.conditions else "No run is published for it yet.",
         [
             page.speeds.listing("Its models, fastest first", by_machine=False),
             page.rival_listing(),
@@ -73,23 +87,27 @@ class MachinePage:
         if not ranked:
             answer.says, answer.caveats = self.speeds.under_load()
             return
+        # What several cards did is no claim about one, unless there is nothing else.
+        ranked = [one for one in ranked if not cards(one)] or ranked
         podium = Podium(ranked, ["model"], "#speeds")
         answer.caveats = [according_to(ranked[0].source), *podium.caveats()]
         best = podium.first
         if best is None:
             answer.says.append(not_settled(ranked[0]))
             return
-        name, model, speed = named(self.hardware), a_model(best), speed_of(best)
-        says = Sentence("{} runs {} at {}.", name, model, speed)
+        name, model, pace = a_machine(best), a_model(best), speed_of(best)
+        says = Sentence("{} runs {} at {}.", name, model, pace)
         if len(podium.settled) > 1:
             words = "On {}, the fastest model{} is {}, at {}."
+            if len(ranked) < len(self.speeds.of_main_source):
+                name = Sentence("a single {}", name)
             proviso = podium.proviso and f"{podium.proviso},"
-            says = Sentence(words, name, proviso, model, speed)
-        answer.says.append(says)
+            says = Sentence(words, name, proviso, model, pace)
+        answer.says.append(self.speeds.limited(says))
         answer.says += _largest_usable(podium.settled)
-        answer.says.append(self._watts(best))
+        answer.says += self._watts(best)
 
-    def _watts(self, best: FigureVersion) -> Sentence:
+    def _watts(self, best: FigureVersion) -> list[Sentence]:
         sampled = self.figures.filter(
             RANKABLE, STANDING, metric="power_w", headline=True
         )
@@ -99,13 +117,15 @@ class MachinePage:
         settled = powers.settled().order_by("value", "figure_id")
         ends = self.scope.fetch(settled[:1]) + self.scope.fetch(settled.reverse()[:1])
         if not ends:
-            words = "has no settled sample" if sampled.exists() else "was never sampled"
-            return Sentence("Its power {}.", words)
+            ever = self.scope.public_figures.filter(
+                hardware=self.hardware, metric="power_w"
+            )
+            return [] if ever.exists() else [Sentence("Its power was never sampled.")]
         if ends[0].value == ends[1].value:
-            return Sentence("It draws {} W while generating.", shown(ends[0]))
-        return Sentence("It draws {} to {} W while generating.", *map(shown, ends))
+            return [Sentence("It draws {} W while generating.", shown(ends[0]))]
+        return [Sentence("It draws {} to {} W while generating.", *map(shown, ends))]
 
-    def chart(self) -> Chart:
+    def chart(self) -> Chart | None:
         series: dict[str, list[charts.Point]] = {}
         sized = [one for one in self.speeds.setups if one.value and _active_gb(one)]
         for figure in sorted(sized, key=lambda one: -one.run_id)[:MOST_POINTS]:
@@ -118,7 +138,7 @@ class MachinePage:
             series.setdefault(kind, []).append(point)
         sizes = [x for points in series.values() for x, _, _ in points]
         if len(sizes) < 2:
-            return charts.bars("", "", [])
+            return None
         bound = None
         if bandwidth := self._bandwidth():
             ends = [
@@ -180,17 +200,18 @@ class MachinePage:
 
 
 def _largest_usable(fastest_first: list[FigureVersion]) -> list[Sentence]:
-    usable = [one for one in fastest_first if (one.value or 0) >= USABLE_TPS]
+    usable = [one for one in fastest_first if speed(one) >= USABLE_TPS]
     largest = max(usable, key=lambda one: one.model.params_b or 0, default=None)
     if not largest or not largest.model.params_b or largest is fastest_first[0]:
         return []
     size = Cell(f"{largest.model.params_b:g}B", largest.model.get_absolute_url())
+    name = a_setup(largest) if cards(largest) else a_model(largest)
     words = "The largest that keeps {} tok/s is {}, of {}, at {}."
     return [
         Sentence(
             words,
             counted(USABLE_TPS, "/method/#choosing"),
-            a_model(largest),
+            name,
             size,
             speed_of(largest),
         )

@@ -23,6 +23,8 @@ from results.pages.answers.gap_estimates import GapEstimates, gap_estimates
 from results.pages.answers.parts import (
     Answer,
     address,
+    cards,
+    dotted,
     machine,
     named,
     parameters,
@@ -215,7 +217,7 @@ class Matrix:
             for hardware in self.machines:
                 cell = self._cell(model, hardware, by_model[model.pk])
                 if cell.tick and isinstance(cell.figure, FigureVersion):
-                    is_record = cell.figure.value == records.get(hardware.pk)
+                    is_record = cell.amount == records.get(hardware.pk)
                     cell.best = is_record and cell.figure.settled
                 row.append(cell)
             rows.append(row)
@@ -227,10 +229,9 @@ class Matrix:
             if spill := self._spilled.get((model.pk, hardware.pk)):
                 return Cell("spilled", spill.get_absolute_url(), gap=True)
             return self._gap(model, hardware, own.shared_quant(hardware.pk))
-        cell = tickable(figure, below=figure.quant)
+        cell = tickable(figure, below=dotted(cards(figure), figure.quant))
         if others := len(own.by_machine[hardware.pk]) - 1:
-            facts = [figure.quant, figure.config, f"{others} more"]
-            cell.below = " · ".join(fact for fact in facts if fact)
+            cell.below = dotted(cell.below, figure.config, f"{others} more")
             cell.below_url = address(model.get_absolute_url(), hardware=hardware.slug)
         return cell
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.db.models import Q
+from django.utils.text import Truncator
 
 from results.core import display
 from results.core.batches import grouped
 from results.core.comparing import compare
 from results.core.vocabulary.metrics import METRICS
-from results.models import Hardware, LanguageModel, Source
+from results.models import FigureVersion, Hardware, LanguageModel, Source
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
 from results.pages.answers.claims import Podium, a_machine, according_to
@@ -17,6 +18,7 @@ from results.pages.answers.depth_grid import DepthGrid
 from results.pages.answers.entry import Speeds, not_settled, speed_of
 from results.pages.answers.gap_estimates import GapEstimates
 from results.pages.answers.needs import Needs
+from results.pages.answers.offer import LONGEST_REASON
 from results.pages.answers.parts import (
     Answer,
     Chart,
@@ -56,7 +58,7 @@ def about_a_model(scope: Scope, model: LanguageModel) -> Answer:
     answer = Answer(
         model.name,
         "",
-        "No run is published for it yet.",
+        "" if scope.filters.conditions else "No run is published for it yet.",
         [
             speeds.listing("Speed on each machine", by_machine=True),
             needs.listing(),
@@ -74,7 +76,7 @@ def about_a_model(scope: Scope, model: LanguageModel) -> Answer:
     answer.says += needs.sentences(quant)
     if page.twins:
         names = listed([named(twin) for twin in page.twins])
-        answer.caveats.insert(0, Sentence("It is the same weights as {}.", names))
+        answer.caveats.append(Sentence("It is the same weights as {}.", names))
     return answer
 
 
@@ -111,7 +113,7 @@ class ModelPage:
         if elsewhere:
             words = "{} runs fastest on {}{}, at {}."
             says = Sentence(words, name, where, podium.proviso, speed)
-        answer.says.append(says)
+        answer.says.append(self.speeds.limited(says))
         for other in elsewhere:
             verdict = compare(best, other, "hardware")
             if verdict.ratio and not verdict.tie:
@@ -122,11 +124,11 @@ class ModelPage:
                 )
                 break
 
-    def chart(self) -> Chart:
+    def chart(self) -> Chart | None:
         """Draw each machine's fastest setup from each source, a settled one if any."""
         main = self.speeds.of_main_source
         if not main:
-            return charts.bars("", "", [])
+            return None
         metric = METRICS[main[0].metric]
         timed = [
             one for one in self.speeds.setups if one.metric == metric.name and one.value
@@ -175,14 +177,16 @@ class ModelPage:
             protocol: _machines_of(own.filter(STANDING, RANKABLE, condition))
             for protocol, (_, condition) in WANTED.items()
         }
-        # Where it spilled or was refused, and never ran whole, there is no more to ask.
-        barred = (
-            _machines_of(own.filter(SPILLED | Q(outcome="refused"))) - done["bench"]
-        )
+        stopped = own.filter(SPILLED | Q(outcome__in=["refused", "failed"]))
+        gaps = {
+            one.hardware_id: one for one in self.scope.fetch(stopped.order_by("pk"))
+        }
         complete = set.intersection(*done.values())
-        lacking = sorted(_machines_of(benched) - barred - complete)
+        lacking = sorted(_machines_of(benched) - complete)
 
         def row(hardware: Hardware) -> Row:
+            if hardware.pk in gaps and hardware.pk not in done["bench"]:
+                return [named(hardware), _stopped(gaps[hardware.pk]), Cell(), Cell()]
             cells = [
                 self._wanted(hardware, one, hardware.pk in done[one]) for one in done
             ]
@@ -229,6 +233,13 @@ class ModelPage:
                 if guess.number:
                     cell.below = f"estimated at {display.rough(guess.number)} tok/s"
         return cell
+
+
+def _stopped(figure: FigureVersion) -> Cell:
+    """Say why it never ran whole on a machine. Nothing more can be asked there."""
+    outcome = "spilled" if figure.outcome == "ok" else figure.outcome
+    note = Truncator(figure.note).chars(LONGEST_REASON)
+    return Cell(outcome, figure.get_absolute_url(), gap=True, below=note)
 
 
 def _machines_of(figures: VersionQuerySet) -> set[int]:

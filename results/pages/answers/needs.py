@@ -8,11 +8,19 @@ from results.estimates.facts import KnownModel, current_facts
 from results.estimator import sizes
 from results.models import FigureVersion, LanguageModel
 from results.models.figures import VersionQuerySet
-from results.pages.answers.parts import address, counted, estimated, shown
+from results.pages.answers.parts import (
+    address,
+    cards,
+    counted,
+    dotted,
+    estimated,
+    shown,
+)
 from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row, each
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
+from results.queries.offers import speed
 from results.queries.selection import RANKABLE, STANDING, representatives
 
 CONTEXTS = (8192, 32_768, 131_072)
@@ -120,12 +128,12 @@ class Needs:
 
     def _row(self, quant: str) -> Row:
         decodes = [one for one in self._by_quant[quant] if one.metric == "decode_tps"]
-        fastest = max(
-            decodes, key=lambda one: (one.settled, one.value or 0), default=None
-        )
-        where = (
-            f"{fastest.hardware or 'not stated'}, {fastest.source}" if fastest else ""
-        )
+        fastest = max(decodes, key=lambda one: (one.settled, speed(one)), default=None)
+        where = ""
+        if fastest:
+            where = dotted(
+                str(fastest.hardware or ""), cards(fastest), fastest.source.name
+            )
         row = [Cell(quant), self._weights(quant)]
         row += [self._memory(quant, context) for context in self._contexts]
         row.append(shown(fastest, below=where))

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils.text import Truncator
 
 from results.core import display
-from results.estimates.carrying import Carrier, Reading
+from results.estimates.carrying import SLACK_TOKENS, Carrier, Reading
 from results.estimates.pairings import Pairing
 from results.models import FigureVersion
 from results.pages.answers.loads import Load
@@ -56,10 +56,10 @@ def for_one_reader(
     _add_fit(offer, evidence, wanted, pairing)
 
     wait = carrier.wait(wanted.context - wanted.prompt, wanted.prompt)
-    offer.wait = _wait(wait)
+    offer.wait = wait_cell(wait)
     if wanted.prompt < wanted.context and (cold := carrier.wait(0, wanted.context)):
-        offer.wait.below = f"{_wait(cold).text} with nothing cached"
-        offer.wait.below_url = _wait(cold).url
+        offer.wait.below = f"{wait_cell(cold).text} with nothing cached"
+        offer.wait.below_url = wait_cell(cold).url
     if decode and wait:
         seconds = wait.value + wanted.answer / decode.value
         offer.total = estimated(seconds, display.duration, basis.get_absolute_url())
@@ -95,7 +95,7 @@ def _speed(decode: Reading | None) -> Cell:
     return cell
 
 
-def _wait(wait: Reading | None) -> Cell:
+def wait_cell(wait: Reading | None) -> Cell:
     if wait is None:
         return Cell()
     if wait.is_measured:
@@ -125,7 +125,7 @@ def _add_fit(
     memory = pairing.memory if pairing else None
     if "offload" in figure.settings:
         offer.fit = Cell("Part of it is kept off the card", figure.get_absolute_url())
-    elif max(map(filled, own)) >= wanted.context or offer.is_measured:
+    elif max(map(filled, own)) + SLACK_TOKENS >= wanted.context:
         offer.fit = Cell(f"Ran with this much context{cards}")
     elif pairing and memory and pairing.machine.memory_gb and not cards:
         offer.fits = pairing.fits
@@ -140,7 +140,7 @@ def distance(total: FigureVersion, wanted: Requirements) -> float:
     """Return the largest factor by which a load test differs from the reader's load."""
     pairs = [
         (total.concurrency, wanted.users),
-        (total.prompt_tokens, wanted.prompt),
+        (total.prompt_tokens, wanted.context),
         (total.output_tokens, wanted.answer),
     ]
     return max(max(a / b, b / a) if a and b else math.inf for a, b in pairs)
@@ -150,7 +150,7 @@ def near_workload(wanted: Requirements) -> Q:
     """Match the load tests that are near enough to stand for the reader's."""
     sizes = {
         "concurrency": wanted.users,
-        "prompt_tokens": wanted.prompt,
+        "prompt_tokens": wanted.context,
         "output_tokens": wanted.answer,
     }
     return Q(

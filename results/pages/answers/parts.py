@@ -35,7 +35,7 @@ class Answer:
     lead: str  # what the page's words mean
     when_empty: str
     tables: list[Listing[Any]]
-    charts: list[Chart] = field(default_factory=list)
+    charts: Sequence[Chart | None] = field(default_factory=list)
     says: list[Sentence] = field(default_factory=list)  # the first is the page's title
     caveats: list[Sentence] = field(default_factory=list)
     # The page's other forms, each with whether it is the one shown.
@@ -113,20 +113,32 @@ def parameters(model: LanguageModel) -> Cell:
     return cell
 
 
+def dotted(*facts: str) -> str:
+    return " · ".join(fact for fact in facts if fact)
+
+
+def cards(figure: FigureVersion) -> str:
+    """Say how many GPUs a figure took, if that is more than one."""
+    return f"{figure.gpu_count} GPUs" if (figure.gpu_count or 1) > 1 else ""
+
+
 def machine(figure: FigureVersion) -> Cell:
     """Return a cell that names a figure's hardware."""
-    if figure.gpu_count and figure.gpu_count > 1:
-        return named(figure.hardware, f"{figure.gpu_count} GPUs")
-    return named(figure.hardware)
+    return named(figure.hardware, cards(figure))
 
 
 def how_run(figure: FigureVersion) -> str:
-    return " · ".join(filter(None, [figure.quant, figure.engine, figure.config]))
+    return dotted(figure.quant, figure.engine, figure.config)
 
 
 def subject(figure: FigureVersion) -> Cell:
     """Return a cell that names a figure's model, with how it was run below."""
     return named(figure.model, how_run(figure))
+
+
+def subject_and_cards(figure: FigureVersion) -> Cell:
+    """Return the same for a table that has no column for the machine."""
+    return named(figure.model, dotted(cards(figure), how_run(figure)))
 
 
 def dated(figure: FigureVersion) -> Cell:

@@ -82,9 +82,7 @@ def read_requirements(scope: Scope) -> Requirements:
     users = (
         scope.number("users", "Users at once", USUAL_USERS) if name == "users" else 0
     )
-    context = (
-        0.0 if name == "users" else scope.number("context", "Context, tokens") or 0
-    )
+    context = scope.number("context", "Context, tokens") or 0
     # A context that is given alone has all to be read.
     prompt = scope.number("prompt", "Prompt, tokens", context or use.prompt) or 0
     answer = scope.number("answer", "Answer, tokens", use.answer) or 0

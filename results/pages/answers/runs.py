@@ -11,6 +11,7 @@ from results.models.figures import VersionQuerySet
 from results.pages.answers.builds import build_history
 from results.pages.answers.parts import (
     by_metric,
+    cards,
     dated,
     machine,
     named,
@@ -80,7 +81,7 @@ def _run_row(figures: list[FigureVersion], by_machine: bool) -> Row:
     speeds = [tickable(headlines.get(metric)) for metric in TABLE_SPEEDS.values()]
     count = display.counted(len(figures), "figure")
     return [
-        machine(first) if by_machine else named(first.model),
+        machine(first) if by_machine else named(first.model, cards(first)),
         Cell(first.quant),
         *speeds,
         _highlight(figures),

@@ -1,5 +1,6 @@
 """Total throughput, each user's speed and the wait, with many users at once."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -8,6 +9,7 @@ from django.db.models import Exists, Q
 
 from results.core.batches import grouped
 from results.core.records import name_key
+from results.core.vocabulary.metrics import THROUGHPUT
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
@@ -18,7 +20,7 @@ from results.pages.answers.claims import (
     proviso,
     ranking_note,
 )
-from results.pages.answers.loads import THROUGHPUT, Load, share_of, with_the_rest
+from results.pages.answers.loads import Load, share_of, with_the_rest
 from results.pages.answers.parts import (
     Answer,
     Chart,
@@ -28,7 +30,7 @@ from results.pages.answers.parts import (
     subject,
     waited,
 )
-from results.pages.answers.scope import MAX_OPTIONS, Scope
+from results.pages.answers.scope import MAX_OPTIONS, Scope, count_by
 from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column
@@ -55,10 +57,9 @@ HAS_DATA = STANDING & RANKABLE & Q(metric=THROUGHPUT)
 def serving(scope: Scope) -> Answer:
     of_source = scope.from_one_source(HAS_DATA, chosen_later=["concurrency", "quant"])
     totals = _of_chosen_shape(scope, of_source.filter(HAS_DATA))
-    known = totals.values_list("concurrency", flat=True).distinct()[:MAX_OPTIONS]
-    levels = sorted(known, key=lambda users: users or 0)
-    middle = levels[len(levels) // 2] if levels else None
-    users = scope.choose("concurrency", "Users", levels, default=middle)
+    counts = count_by(totals, "concurrency")
+    levels = sorted(counts, key=lambda users: users or 0)[:MAX_OPTIONS]
+    users = scope.choose("concurrency", "Users", levels, default=_most_shared(counts))
     totals = _of_chosen_precision(scope, totals)
     limit_s = scope.number("max_ttft_s", "First token within, s")
     chart = scope.choose("chart", "Chart", list(CHARTS), CHARTS.__getitem__)
@@ -74,6 +75,13 @@ def serving(scope: Scope) -> Answer:
     )
     page.add_claims(answer)
     return answer
+
+
+def _most_shared(counts: Counter[int | None]) -> int | None:
+    """Return the number of users, above one, that the most runs can be ranked by."""
+    several = {users: counts[users] for users in counts if users and users > 1}
+    tied = sorted(users for users in several if several[users] == max(several.values()))
+    return tied[(len(tied) - 1) // 2] if tied else None
 
 
 def _of_chosen_shape(scope: Scope, totals: VersionQuerySet) -> VersionQuerySet:
@@ -116,15 +124,17 @@ class Serving:
     def _ranked(self) -> list[FigureVersion]:
         return self.scope.fetch(best_first(representatives(self._at_level), THROUGHPUT))
 
+    def _within_the_limit(self, totals: VersionQuerySet) -> VersionQuerySet:
+        if self.limit_s is None:
+            return totals
+        waits = at_the_same_point(self.scope.public_figures.filter(STANDING), "ttft_ms")
+        return totals.filter(Exists(waits.filter(value__lte=1000 * self.limit_s)))
+
     @cached_property
     def _in_time(self) -> list[FigureVersion]:
         if self.limit_s is None:
             return self._ranked
-        waits = at_the_same_point(self.scope.public_figures.filter(STANDING), "ttft_ms")
-        quick = self._at_level.filter(
-            Exists(waits.filter(value__lte=1000 * self.limit_s))
-        )
-        ids = set(quick.values_list("pk", flat=True))
+        ids = set(self._within_the_limit(self._at_level).values_list("pk", flat=True))
         return [total for total in self._ranked if total.pk in ids]
 
     @cached_property
@@ -157,19 +167,32 @@ class Serving:
             every = count_of(len(self._ranked), "config", "#users")
             limit = counted(self.limit_s, "#controls")
             answer.says.append(
-                Sentence("{} of {} answer within {} s.", quick, every, limit)
+                Sentence("{} of {} answered within {} s.", quick, every, limit)
             )
+        answer.says += self._a_higher_total(best)
         if any(map(_leaves_gpus_unstated, self._ranked)):
             words = "The source does not always say how many GPUs it used."
             answer.caveats.append(Sentence(words))
 
+    def _a_higher_total(self, best: FigureVersion | None) -> list[Sentence]:
+        """Name a settled total that another number of users makes higher."""
+        standing = representatives(self.totals, per=["concurrency"]).settled()
+        higher = standing.filter(value__gt=best.value if best else 0, concurrency__gt=0)
+        elsewhere = self._within_the_limit(higher.exclude(concurrency=self.users))
+        for top in self.scope.fetch(best_first(elsewhere, THROUGHPUT)[:1]):
+            users = count_of(top.concurrency or 0, "user", "#users")
+            return [
+                Sentence("With {}, {} reaches {}.", users, a_setup(top), shown(top))
+            ]
+        return []
+
     def _about_the_best(self, best: FigureVersion) -> list[Sentence]:
-        words = "{} serves the most{}: {} tok/s in all."
-        if len(self._ranked) == 1:
-            words = "{}{} serves {} tok/s in all."
-        is_beaten = best is not self._in_time[0]
-        scope = ("" if self.limit_s is None else " in time") + proviso(is_beaten)
-        most = Sentence(words, a_setup(best), scope, shown(best))
+        most = Sentence("{} serves {} tok/s in all.", a_setup(best), shown(best))
+        if len(self._ranked) > 1:
+            limits = "" if self.limit_s is None else " in time"
+            limits += proviso(self._in_time.index(best))
+            words = "{} serves the most{}: {} tok/s in all."
+            most = Sentence(words, a_setup(best), limits, shown(best))
         if not best.concurrency:
             return [most]
         users = count_of(best.concurrency, "user", best.get_absolute_url())
@@ -208,8 +231,8 @@ class Serving:
             Column("Total output", "tok/s"),
             Column("First token", "ms", lowest_first=True),
             *(OPTIONAL_COLUMNS[metric] for metric in self._optional_metrics),
-            Column("Per user", "tok/s"),
             Column("Model"),
+            Column("Per user", "tok/s"),
         ]
         meaning = "Per user is the total over the users, so it counts their waiting."
         return Listing(
@@ -233,7 +256,7 @@ class Serving:
         metrics = ["ttft_ms", *self._optional_metrics]
         others = [shown(load.others.get(metric)) for metric in metrics]
         precision = Cell(total.quant)
-        return [machine(total), precision, speed, *others, load.share(), subject(total)]
+        return [machine(total), precision, speed, *others, subject(total), load.share()]
 
     def _points(self, setups: list[str]) -> list[list[FigureVersion]]:
         """Return each setup's totals, from the fewest users to the most."""

@@ -77,13 +77,16 @@ def reason(pick: Pick, rivals: list[Offer], wanted: Requirements) -> str:
         "cheapest": "the cheapest in electricity",
     }
     offer = pick.offer
-    text = ", and ".join(words[merit] for merit in pick.merits) or "among the fastest"
+    text = ", and ".join(words[merit] for merit in pick.merits) or "the next by speed"
     timed = [rival for rival in rivals if rival.speed.amount]
     if not offer.is_measured:
         text += ", at another workload" if wanted.users else ", of the estimates"
     elif pick.merits:
-        limits = ["measured"] * any(not rival.is_measured for rival in timed)
-        limits += ["settled"] * any(not rival.basis.settled for rival in timed)
+        limits = []
+        if not all(rival.is_measured for rival in timed):
+            limits.append("measured")
+        if not all(rival.basis.settled for rival in timed):
+            limits.append("settled")
         text += f", of those {' and '.join(limits)}" if limits else ""
     if not offer.basis.settled:
         text += ", though not settled"

@@ -15,11 +15,11 @@ from results.pages.answers.claims import a_setup, plain_names
 from results.pages.answers.parts import (
     Answer,
     machine,
-    ratio_of,
     shown,
     subject,
     tickable,
 )
+from results.pages.answers.ratios import ratio_cell
 from results.pages.answers.scope import Scope
 from results.pages.listing import Row, of_rows
 from results.pages.sentences import Sentence, count_of, listed
@@ -77,12 +77,6 @@ def pair_by_pair(figures: list[FigureVersion]) -> Answer:
         ],
         says=_claims(pairs),
     )
-
-
-def ratio_cell(pair: Pair) -> Cell:
-    if not pair.verdict.ratio:
-        return Cell("withheld", gap=True)
-    return ratio_of(pair.verdict.ratio, pair.a, pair.b)
 
 
 def _are_twins(pair: Pair) -> bool:

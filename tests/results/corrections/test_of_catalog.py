@@ -90,7 +90,7 @@ def test_as_of_shows_the_catalog_as_it_stood(admin_api, client):
     assert len(listed(client, size="under-50b", **then)) == 1
     assert listed(client, size="under-50b") == []
     [row] = table_rows(html_of(client.get("/efficiency/", then)).find("table"))
-    assert words(row["Per $1,000"].a) == "50"
+    assert words(row["Best per $1,000"].a) == "50"
     [model] = client.get("/api/v1/models/", then).json()["results"]
     assert model["name"] == "Tiny 8B"
     assert model["params_b"] == 8

@@ -137,4 +137,4 @@ def test_staff_pages_show_every_row(client, admin_client, address):
 
 def test_an_admin_sees_the_figures_of_an_embargoed_run(admin_client):
     run = Run.everything.get(key="r1")
-    assert admin_client.get(run.get_absolute_url()).context["figures"]
+    assert admin_client.get(run.get_absolute_url()).context["tables"][0].rows

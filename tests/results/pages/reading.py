@@ -1,5 +1,6 @@
 """Reads the tables of an answer page from its HTML, by heading."""
 
+import csv
 from dataclasses import dataclass
 
 from results.pages.markup import MARKS
@@ -46,7 +47,33 @@ def tables_in(page):
 
 
 def tables(client, path, **query):
-    return tables_in(html_of(client.get(path, query)))
+    """Return a page's tables, opening each one that is folded."""
+    page = html_of(client.get(path, query))
+    found = tables_in(page)
+    for folded in page.select(".folded"):
+        link = folded.a["href"].partition("#")[0]
+        found[folded["id"]] = tables_in(html_of(client.get(path + link)))[folded["id"]]
+    return found
+
+
+def rankings(client, **query):
+    """Return the tables of /choose/ that together hold every offer."""
+    found = tables(client, "/choose/", **query)
+    return {name: found[name] for name in found if name not in ("short", "left-out")}
+
+
+def said(client, path, **query):
+    """Return a page's answer, and its caveats."""
+    page = html_of(client.get(path, query))
+    return [
+        words(page.find(id=name) or page.new_tag("p"))
+        for name in ("verdict", "caveats")
+    ]
+
+
+def csv_rows(client, path, **query):
+    content = client.get(path, {"format": "csv", **query}).getvalue()
+    return list(csv.DictReader(content.decode().splitlines()))
 
 
 def source_of(page):

@@ -107,6 +107,6 @@ def test_a_model_page_follows_engine_builds(client):
 
 
 @pytest.mark.django_db
-@pytest.mark.parametrize("name", ["matrix", *QUESTIONS])
-def test_an_empty_site_explains_each_page(client, name):
-    assert "There is nothing to show yet" in client.get(f"/{name}/").text
+@pytest.mark.parametrize("path", ["/matrix/", *QUESTIONS])
+def test_an_empty_site_explains_each_page(client, path):
+    assert "There is nothing to show yet" in client.get(path).text

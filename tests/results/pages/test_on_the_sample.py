@@ -9,7 +9,7 @@ from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion
 from tests.results.pages.reading import (
     row_of,
-    rows_of,
+    said,
     source_of,
     tables,
     tables_in,
@@ -24,7 +24,7 @@ pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("sample")]
 RTX, STRIX, R9700 = "RTX PRO 6000 96GB", "Strix Halo 128GB", "R9700 32GB"
 PAGES = [
     "/matrix/",
-    *(f"/{name}/" for name in QUESTIONS),
+    *QUESTIONS,
     "/models/gpt-oss-120b/",
     "/hardware/r9700-32gb/",
 ]
@@ -47,7 +47,7 @@ def csv_lines(client, path, **query):
 def sources_on_offer(page):
     options = page.select("select[name=source] option")
     assert options
-    return {option["value"]: words(option) for option in options}
+    return [words(option) for option in options]
 
 
 def test_the_matrix_tells_figures_and_gaps_apart(client):
@@ -210,90 +210,7 @@ def test_two_machines_over_the_models_that_both_ran(client):
     rows = tables(client, "/compare/", **query)["machines"]
     assert row_of(rows, "gpt-oss-120b")["Ratio"].text == "4.17x"
     assert "engine build" in row_of(rows, "LFM2.5-2.6B")["Verdict"].text
-    assert "to 6.34x over" in words(
-        html_of(client.get("/compare/", query)).find(id="verdict")
-    )
-
-
-def test_a_lab_with_one_machine_is_not_the_default_for_comparing_two(client):
-    load_lab_runs(range(5))
-    assert source_of(html_of(client.get("/compare/"))) == "ST4TS"
-
-
-def test_choose_by_budget(client):
-    found = tables(client, "/choose/", budget=1500, min_params_b=20, min_tps=150)
-    assert list(found) == ["fits"]
-    assert texts(found["fits"], "Model") == [
-        "LFM2-24B-A2B",
-        "Sarvam 30B",
-        "Qwen3-Coder-30B-A3B",
-        "gpt-oss-20b",
-    ]
-    assert set(texts(found["fits"], "Hardware")) == {R9700}
-    assert all(row["Wait"].marks == ["estimate"] for row in found["fits"])
-
-
-def test_choose_offers_no_spill_and_nothing_past_a_models_context(client):
-    found = tables(client, "/choose/", hardware=R9700, context=100_000)
-    offered = set()
-    for rows in found.values():
-        offered.update(texts(rows, "Model"))
-    assert not offered & {
-        "gpt-oss-120b",
-        "Qwen3-Coder-Next",
-        "Phi-4 14B",
-        "Flow-Judge v0.1",
-    }
-    assert row_of(found["never-run"], "Qwen3-8B")["Needs at Q4_K_M"].marks == [
-        "estimate"
-    ]
-    assert "IBM Granite 4.1 30B" in texts(
-        tables(client, "/choose/", hardware=R9700, context=200_000)["tight"], "Model"
-    )
-
-
-def test_choose_uses_the_speed_measured_at_that_depth(client):
-    rows = tables(client, "/choose/", hardware=STRIX, context=100_000)["fits"]
-    assert row_of(rows, "Kimi-Linear-48B-A3B")["Decode"].text == "32.1"
-
-
-def test_choose_takes_a_shallower_point_as_the_most_to_expect(client):
-    def kimi(**requirements):
-        found = tables(
-            client, "/choose/", hardware=STRIX, context=120_000, **requirements
-        )
-        return rows_of(found.get("fits", []), "Kimi-Linear-48B-A3B")
-
-    [row] = kimi()
-    assert row["Decode"].text == "32.1"
-    assert row["Decode"].below == "at depth 100,000"
-    assert "speed with your context filled" in row["Not known"].text
-    assert kimi(min_tps=40) == []
-
-
-def test_choose_lends_one_card_nothing_that_four_did(client):
-    load(
-        sheet(
-            {"gpu_count": 1},
-            {
-                "run": "r2",
-                "gpu_count": 4,
-                "protocol": "depth",
-                "depth": 100_000,
-                "value": 90,
-            },
-        )
-    )
-    [row] = tables(client, "/choose/", source="Acme", context=100_000)["fits"]
-    assert row["Decode"].text == "50.0"
-    assert row["Fit"].text == "The weights fit"
-
-
-def test_choose_gives_a_measured_wait_where_there_is_one(client):
-    rows = tables(client, "/choose/", hardware=STRIX, prompt=100_000)["fits"]
-    waits = [row["Wait"] for row in rows_of(rows, "gpt-oss-120b")]
-    assert {wait.text for wait in waits} == {"9m 18s"}
-    assert not any("estimate" in wait.marks for wait in waits)
+    assert "to 6.34x over" in said(client, "/compare/", **query)[0]
 
 
 @pytest.mark.parametrize(
@@ -311,7 +228,7 @@ def test_a_choice_with_nothing_behind_it_gives_way_and_says_so(client, path, sta
 
 
 def test_a_machine_with_no_single_stream_speed_shows_what_it_has(client):
-    [rows] = tables(client, "/hardware/h200/").values()
+    rows = tables(client, "/hardware/h200/")["nvidia-nim-performance-tables"]
     ids = [row["Also"].url.partition("#figure-")[2] for row in rows]
     assert {figure(figure=number).metric for number in ids} == {"total_output_tps"}
 
@@ -349,7 +266,8 @@ def test_every_table_has_a_csv_twin_that_names_its_source(client, path):
     assert tables_in(page)
     for name, rows in tables_in(page).items():
         lines = csv_lines(client, path, table=name)
-        assert len(lines) == len(rows) + 1
+        is_paged = page.find(id=name).find_parent("section").find(rel="next")
+        assert len(lines) > len(rows) + 1 if is_paged else len(lines) == len(rows) + 1
         assert lines[1].endswith(source_of(page) or "")
 
 

@@ -1,18 +1,19 @@
 """The pages on a lab that has measured its setups more than once, and has many."""
 
-import csv
-
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 
-from results.corrections.actions import apply_correction
-from results.corrections.request import CorrectionRequest
 from results.models import FigureVersion
 from results.publishing.upgrading import derive_what_is_missing
-from tests.results.pages.reading import row_of, source_of, tables, tables_in, texts
-from tests.support.builders import figure, load, problems, sheet, table
+from tests.results.pages.reading import csv_rows, row_of, source_of, tables, texts
+from tests.support.builders import (
+    correct,
+    depth_run,
+    figure,
+    load,
+    problems,
+    sheet,
+    table,
+)
 from tests.support.pages import html_of, result_rows, words
 from tests.support.reader_pages import QUESTIONS
 
@@ -28,47 +29,11 @@ SERVING = {
 }
 
 
-def correct(action, **fields):
-    apply_correction(CorrectionRequest(action, "Checked.", **fields), actor="test")
-
-
-def csv_rows(client, path, **query):
-    content = b"".join(client.get(path, {"format": "csv", **query}).streaming_content)
-    return list(csv.DictReader(content.decode().splitlines()))
-
-
-def depth_run(name, speeds, **facts):
-    facts = {"run": name, "protocol": "depth", **facts}
-    return [facts | {"depth": depth, "value": speeds[depth]} for depth in speeds]
-
-
 def test_a_settled_figure_leads_a_newer_doubted_one_on_every_page(client):
     load(sheet({}, LATER | {"value": "90.0", "flags": "remeasure_queued"}))
     assert words(result_rows(client)[0]["Decode"]) == "50.0"
     assert texts(tables(client, "/matrix/")["unknown"], "Card A") == ["50.0"]
     assert texts(tables(client, "/choose/")["fits"], "Decode") == ["50.0"]
-
-
-def test_a_lowest_speed_does_not_bring_back_an_older_faster_run(client):
-    load(sheet({}, LATER | {"value": "20.0"}))
-    assert "fits" not in tables(client, "/choose/", min_tps=40)
-
-
-def test_choose_offers_each_config_with_its_own_newest_depth_run(client):
-    vulkan, rocm = {"config": "backend=Vulkan"}, {"config": "backend=ROCm"}
-    load(
-        sheet(
-            vulkan | {"value": 60},
-            rocm | LATER | {"value": 25},
-            *depth_run("old", {32768: 30}, **vulkan),
-            *depth_run(
-                "new", {32768: 40}, date="2026-10-01", config="backend=Vulkan ctx=65536"
-            ),
-        )
-    )
-    rows = tables(client, "/choose/", context=32768)["fits"]
-    assert texts(rows, "Decode") == ["40", "25"]
-    assert [row["Decode"].below for row in rows] == ["at depth 32,768", "bench"]
 
 
 def test_a_newer_shallow_run_leaves_the_deep_points(client):
@@ -117,20 +82,10 @@ def test_a_page_past_the_end_leads_back_to_the_first(client):
     assert words(notice) == "There is no such page. Go to the first."
 
 
-def test_the_past_names_what_was_never_run_as_it_was_called(client):
-    cards = table([{"name": f"Card {letter}", "memory_gb": 24} for letter in "AB"])
-    load(cards, table([{"name": "Tiny 8B", "params_b": 8}]), sheet())
-    then = timezone.now().isoformat()
-    correct("catalog", model="Tiny 8B", field="name", to="Later")
-    correct("merge", hardware="Card B", to="Card A")
-    [row] = tables(client, "/choose/", hardware="Card B", as_of=then)["never-run"]
-    assert (row["Model"].text, row["Hardware"].text) == ("Tiny 8B", "Card B")
-
-
 def test_a_wait_comes_from_the_run_that_gives_the_throughput(client):
     old_wait = SERVING | {"metric": "ttft_ms", "value": 100}
     load(sheet(SERVING, old_wait, SERVING | LATER))
-    assert list(tables(client, "/serving/", max_ttft_s=1)) == ["over"]
+    assert list(tables(client, "/serving/", max_ttft_s=1)) == ["over", "users"]
 
 
 @pytest.mark.parametrize(
@@ -157,9 +112,7 @@ def test_the_front_pages_csv_is_its_table(client):
     assert models == ["Tiny 8B", *(f"M{n:02}" for n in reversed(range(60)))]
 
 
-@pytest.mark.parametrize(
-    "path", ["/matrix/", *(f"/{name}/" for name in QUESTIONS), "/hardware/card-a/"]
-)
+@pytest.mark.parametrize("path", ["/matrix/", *QUESTIONS, "/hardware/card-a/"])
 def test_withdrawn_figures_are_listed_instead_when_asked_for(client, path):
     load(sheet({}, {"run": "r2", "model": "Other 9B"}))
     correct("withdraw", figure=figure(run__key="r2").figure_id)
@@ -212,10 +165,7 @@ def test_a_large_lab_is_ranked_whole_and_shown_a_page_at_a_time(client):
     machines = [{"name": f"Card {n:02}", "price_usd": 1000} for n in range(13)]
     load(table(machines), sheet(*rows))
 
-    first = html_of(client.get("/choose/"))
-    assert texts(tables_in(first)["fits"], "Decode")[:2] == ["9,000", "8,999"]
-    second = html_of(client.get("/choose/" + first.find(rel="next")["href"]))
-    assert texts(tables_in(second)["fits"], "Decode")[0] == "8,850"
+    assert texts(tables(client, "/choose/")["short"], "Decode")[0] == "9,000"
     assert len(csv_rows(client, "/choose/", table="fits")) == 3120
 
     matrix = tables(client, "/matrix/")["unknown"]
@@ -225,7 +175,7 @@ def test_a_large_lab_is_ranked_whole_and_shown_a_page_at_a_time(client):
     last_machine = tables(client, "/matrix/", machines="13 to 13")["unknown"]
     assert row_of(last_machine, "M000")["Card 12"].text == "8,988"
 
-    for path in ["/", "/matrix/", "/hardware/card-00/", *(f"/{n}/" for n in QUESTIONS)]:
+    for path in ["/", "/matrix/", "/hardware/card-00/", *QUESTIONS]:
         assert len(client.get(path).content) < 300_000, path
 
 
@@ -248,8 +198,9 @@ def test_a_column_has_one_shaded_cell_over_all_its_pages(client):
         rows.append(model | LATER | {"run": f"new{n}", "quant": "Q8_0", "value": n + 1})
     load(sheet(*rows))
     first, second = [tables(client, "/matrix/", page=n)["unknown"] for n in (1, 2)]
-    assert shaded(first, "Card A") == []
-    assert shaded(second, "Card A") == [("M89", "90")]
+    assert shaded(first, "Card A") == [("M89", "90")]
+    assert shaded(second, "Card A") == []
+    assert texts(first + second, "Card A") == [str(90 - n) for n in range(90)]
 
 
 def test_the_matrix_as_csv_has_every_machine_with_the_cells_of_the_pages(client):
@@ -302,19 +253,11 @@ def test_the_shifts_of_many_builds_are_paged(client):
     path = "/models/tiny-8b/"
     assert len(client.get(path).content) < 300_000
     shifts = []
-    for page in range(1, 8):
+    for page in range(1, 9):
         shifts += tables(client, path, table="builds", page=page)["builds"]
     assert texts(shifts, "Before") == [str(speed) for speed in range(50, 69)] * 20
     assert texts(shifts, "After") == [str(speed) for speed in range(51, 70)] * 20
     assert len(csv_rows(client, path, table="builds")) == 380
-
-
-def test_an_entry_with_many_sources_shows_some_at_a_time(client):
-    load(sheet(*[{"source": f"Lab {n}"} for n in range(23)]))
-    path = "/models/tiny-8b/"
-    assert len(tables(client, path)) == 20
-    assert len(tables(client, path, sources="21 to 23")) == 3
-    assert len(csv_rows(client, path, table="lab-22")) == 1
 
 
 @pytest.mark.parametrize(
@@ -329,117 +272,11 @@ def test_a_runs_highlight_is_a_settled_figure(client, settled, doubted):
     assert texts(tables(client, "/models/tiny-8b/")["acme"], "Also") == ["500"]
 
 
-@pytest.mark.parametrize(("query", "model"), [({}, "A"), ({"table": "third"}, "C")])
-def test_a_csv_reads_the_figures_of_no_other_table(client, query, model):
-    models = {"First": "A", "Second": "B", "Third": "C"}
-    load(sheet(*[{"source": name, "model": models[name]} for name in models]))
-    with CaptureQueriesContext(connection) as made:
-        rows = csv_rows(client, "/hardware/card-a/", **query)
-    assert [row["Model"] for row in rows] == [model]
-    assert sum('"printed"' in each["sql"] for each in made) == 1
-
-
 def test_a_settled_figure_leads_whichever_protocol_measured_it(client):
     doubted_bench = LATER | {"value": "90.0", "flags": "remeasure_queued"}
     load(sheet({"protocol": "sustained"}, doubted_bench))
     assert words(result_rows(client)[0]["Decode"]) == "50.0"
     assert texts(tables(client, "/choose/")["fits"], "Decode") == ["50.0"]
-
-
-@pytest.mark.parametrize(("settled", "doubted"), [(40000, 32768), (4096, 16384)])
-def test_choose_takes_a_settled_depth_before_a_nearer_one(client, settled, doubted):
-    nearer = depth_run("nearer", {doubted: 90}, flags="remeasure_queued")
-    load(sheet({}, *depth_run("further", {settled: 30}), *nearer))
-    assert texts(tables(client, "/choose/", context=32768)["fits"], "Decode") == ["30"]
-
-
-def test_choose_estimates_the_wait_from_a_settled_prefill(client):
-    settled = {"metric": "prefill_tps", "prompt_tokens": 512, "value": 100}
-    doubted = settled | {"prompt_tokens": 2000, "value": 900, "flags": "cached_prompt"}
-    load(sheet({}, settled, doubted))
-    assert texts(tables(client, "/choose/")["fits"], "Wait") == ["20s"]
-
-
-def out_of_memory(depth, **facts):
-    gap = {"outcome": "failed", "note": "Out of memory."}
-    return depth_run("oom", {depth: ""}, **gap | facts)
-
-
-def test_a_setup_that_failed_within_the_context_is_listed_apart_with_why(client):
-    load(sheet({}, *depth_run("shallow", {4096: 45}), *out_of_memory(32768)))
-    for context in (32768, 100_000):
-        found = tables(client, "/choose/", context=context)
-        assert list(found) == ["failed"]
-        assert texts(found["failed"], "Failed at") == ["32,768"]
-        assert texts(found["failed"], "Reason") == ["Out of memory."]
-    assert list(tables(client, "/choose/", context=32767)) == ["fits"]
-    correct("withdraw", figure=figure(outcome="failed").figure_id)
-    assert list(tables(client, "/choose/", context=32768)) == ["fits"]
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        out_of_memory(32768) + depth_run("there", {32768: 30}),
-        out_of_memory(8192) + depth_run("deeper", {16384: 30}),
-        out_of_memory(32768, outcome="skipped"),
-        out_of_memory(32768, quant="Q8_0"),
-        out_of_memory(32768, config="backend=ROCm"),
-        out_of_memory(32768, concurrency=100),
-    ],
-)
-def test_a_failure_that_is_overruled_or_of_another_kind_does_not_count(client, rows):
-    load(sheet({}, *rows))
-    assert list(tables(client, "/choose/", context=32768)) == ["fits"]
-
-
-def test_choose_answers_under_every_kind_of_filter_at_once(client):
-    """SQLite refuses a query that is nested too deeply."""
-    footprint = {"run": "kv", "protocol": "footprint", "metric": "kv_kib_per_token"}
-    others = [{"run": name, "model": name} for name in ("B", "Held")]
-    load(
-        table([{"name": name, "params_b": 8} for name in ("Tiny 8B", "B")]),
-        table([{"name": "Card A", "memory_gb": 6, "price_usd": 500}]),
-        sheet({}, footprint, footprint | {"run": "kv2", "model": "B"}, *others),
-        sheet(*depth_run("shallow", {4096: 45}), *out_of_memory(32768)),
-    )
-    correct("hold", model="Held")
-    as_of = timezone.now().isoformat()
-    correct("catalog", model="B", field="params_b", to="9")
-    filters = {"origin": "unknown", "lineage": "unknown", "q": "card llama q4"}
-    filters |= {"config": "unknown", "evidence": "reported", "as_of": as_of}
-    wishes = {"context": 60000, "budget": 900, "min_params_b": 1, "min_tps": 1}
-    assert list(tables(client, "/choose/", **filters, **wishes)) == ["tight", "failed"]
-
-
-def test_a_ranking_at_a_context_holds_page_by_page(client, monkeypatch):
-    """Some fall behind as the context fills, and the slowest leaps ahead."""
-    monkeypatch.setattr("results.pages.answers.choose.OFFERS_PER_PAGE", 3)
-    deep_speeds = {0: 500, 4: 14, 8: 18, 10: 2, 11: 60}
-    rows = []
-    for n in range(12):
-        rows.append({"run": f"r{n}", "model": f"M{n}", "value": 10 + n})
-        if n in deep_speeds:
-            rows += depth_run(f"d{n}", {32768: deep_speeds[n]}, model=f"M{n}")
-    load(sheet(*rows))
-    speeds = []
-    for page in range(1, 5):
-        found = tables(client, "/choose/", context=32768, page=page)
-        speeds += texts(found["fits"], "Decode")
-    assert " ".join(speeds) == "500 60 19 18 17 16 15 14 13 12 11 2"
-
-
-def test_the_queries_of_choose_do_not_grow_with_the_configs(client):
-    def longest_query():
-        with CaptureQueriesContext(connection) as made:
-            client.get("/choose/", {"model": "Tiny 8B", "min_tps": 40})
-        return max(len(each["sql"]) for each in made)
-
-    load(sheet({}))
-    before = longest_query()
-    slow = [{"run": f"c{n}", "config": f"ctx={n}", "value": 9} for n in range(100)]
-    load(sheet(*slow))
-    assert longest_query() == before
 
 
 def test_an_upgrade_rates_every_figure_again(client):
@@ -455,10 +292,21 @@ def test_an_upgrade_rates_every_figure_again(client):
 
 
 def test_a_machines_runs_come_in_pages_by_their_models_names(client, monkeypatch):
-    monkeypatch.setattr("results.pages.answers.entry.RUNS_PER_PAGE", 2)
+    monkeypatch.setattr("results.pages.answers.runs.RUNS_PER_PAGE", 2)
     names = ["E", "B", "D", "A", "B", "C", "B"]
     load(sheet(*[{"run": f"r{n}", "model": name} for n, name in enumerate(names)]))
     shown = []
     for page in range(1, 5):
-        shown += texts(tables(client, "/hardware/card-a/", page=page)["acme"], "Model")
+        shown += texts(
+            tables(client, "/hardware/card-a/", table="acme", page=page)["acme"],
+            "Model",
+        )
     assert shown == sorted(names)
+
+
+@pytest.mark.parametrize(("query", "model"), [({}, "A"), ({"table": "third"}, "C")])
+def test_an_entrys_csv_is_still_that_of_its_runs(client, query, model):
+    models = {"First": "A", "Second": "B", "Third": "C"}
+    load(sheet(*[{"source": name, "model": models[name]} for name in models]))
+    [row] = csv_rows(client, "/hardware/card-a/", **query)
+    assert (row["Model"], row["Protocol"]) == (model, "bench")

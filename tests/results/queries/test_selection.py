@@ -22,9 +22,8 @@ pytestmark = pytest.mark.django_db
 UNSETTLING = {"one_shot", "remeasure_queued", "experiment"}
 MADE_TO_MEASURE = ("bench", "spill")  # the other protocols only stand in
 SETUP = ("source_id", "model_id", "hardware_id", "quant", "config")
-# Two depths can speak for the first, and only shallower ones for the second.
+# Two depths can speak for the first, and none for the second.
 CONTEXTS = (32768, 45000)
-OFFERS_PER_PAGE = 3  # so that a small lab has several pages
 GAP = st.sampled_from(["failed", "failed", "skipped"])
 SPEED = st.integers(1, 200)
 # Mostly the first of each, so that the runs of a lab collide.
@@ -183,13 +182,12 @@ def siblings_of(offer, figures):
     return [figure for figure in figures if facts(figure) == facts(offer)]
 
 
-def speed_at(context, offer, siblings):
+def measured_at(context, offer, siblings):
     usable = [one for one in siblings if stands(one) and one.quant in (offer.quant, "")]
-    near = [figure for figure in usable if context <= figure.depth <= 2 * context]
-    shallower = [figure for figure in usable if 0 < figure.depth < context]
-    figures = narrowed(near or shallower, is_settled)
+    near = [one for one in usable if 0.9 * context <= one.depth <= 2 * context]
+    figures = narrowed(near, is_settled)
     if not figures:
-        return offer
+        return None
     nearest = min(abs(figure.depth - context) for figure in figures)
     figures = [figure for figure in figures if abs(figure.depth - context) == nearest]
     return chosen_among(narrowed(figures, lambda figure: figure.quant))
@@ -206,24 +204,27 @@ def failure_within(context, offer, siblings):
 
 
 def check_choose(client, rankable, context):
-    headlines = [figure for figure in rankable if figure.headline and stands(figure)]
-    offers = []
-    for offer in one_for_each_setup(headlines):
-        if offer.quant or not any(one.quant for one in siblings_of(offer, headlines)):
-            siblings = siblings_of(offer, rankable)
-            speed = speed_at(context, offer, siblings)
-            offers.append((speed, failure_within(context, offer, siblings)))
-    offers.sort(key=lambda offer: -offer[0].value)
+    decodes = [one for one in rankable if one.metric == "decode_tps"]
+    offers = {}
+    for figure in filter(stands, decodes):
+        siblings = siblings_of(figure, decodes)
+        if figure.quant or not any(one.quant for one in filter(stands, siblings)):
+            speed = measured_at(context, figure, siblings)
+            failure = failure_within(context, figure, siblings)
+            offers[min(ids_of(siblings)), figure.quant] = speed, failure
 
-    fitting = [speed for speed, failure in offers if not failure]
-    shown = []
-    for page in range(1, len(fitting) // OFFERS_PER_PAGE + 2):
-        query = {"context": context, "page": page}
-        shown += shown_in(client, "/choose/", "fits", "Decode", **query)
-    assert shown == ids_of(fitting)
-    failures = [failure for _, failure in offers if failure]
-    shown = shown_in(client, "/choose/", "failed", "Failed at", context=context)
-    assert shown == ids_of(failures)
+    found = tables(client, "/choose/", source="Acme", context=context)
+    cells = [row["Decode"] for row in found.get("fits", [])]
+    fitting = [speed for speed, failure in offers.values() if not failure]
+    measured = fastest_first(filter(None, fitting))
+    assert len(cells) == len(fitting)
+    first, rest = cells[: len(measured)], cells[len(measured) :]
+    assert sorted(map(figure_id_of, first)) == sorted(ids_of(measured))
+    assert [float(cell.text) for cell in first] == [one.value for one in measured]
+    assert all(cell.marks == ["estimate"] or cell.text == "no basis" for cell in rest)
+    failures = [failure for _, failure in offers.values() if failure]
+    shown = [figure_id_of(row["Failed at"]) for row in found.get("failed", [])]
+    assert sorted(shown) == sorted(ids_of(failures))
 
 
 def check_the_matrix(client, rankable):
@@ -300,10 +301,7 @@ def check_the_pages(client, everything):
     st.lists(RUNS, min_size=12, max_size=20),
     st.lists(CORRECTIONS, max_size=4),
 )
-def test_any_lab_is_answered_as_the_obvious_rule_would(
-    client, monkeypatch, runs, corrections
-):
-    monkeypatch.setattr("results.pages.answers.choose.OFFERS_PER_PAGE", OFFERS_PER_PAGE)
+def test_any_lab_is_answered_as_the_obvious_rule_would(client, runs, corrections):
     with transaction.atomic():
         build_lab(runs, corrections)
         everything = list(FigureVersion.objects.latest_versions().with_names())

@@ -4,10 +4,12 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from django.test import RequestFactory
 
 from results.models import SetupRow
-from results.queries.catalog_index import catalog_index
 from results.queries.facets import FACETS
+from results.queries.parameters import checked
+from results.queries.table import TableFilter
 from results.queries.table_rows import fetch_rows
 from results.views.common import ROWS_PER_PAGE
 from tests.support.builders import figure
@@ -29,7 +31,7 @@ def number(cell):
 def exact_value(cell):
     """Return the unrounded value, or the lower end, of the figure that a cell shows."""
     link = cell.select_one("a.figure")
-    if not link:
+    if not link or cell.get("colspan"):
         return None
     shown = figure(figure_id=link["href"].rpartition("-")[2])
     return shown.min if shown.qualifier == "range" else shown.value
@@ -44,7 +46,7 @@ def decodes(client, **query):
 
 
 def setup_count(client, query=None):
-    return int(re.search(r"<strong>(\d+) setups?<", client.get("/", query).text)[1])
+    return int(re.search(r'id="count">(\d+) setups?<', client.get("/", query).text)[1])
 
 
 def all_rows(client, query):
@@ -68,12 +70,12 @@ def test_words_per_second_follow_from_the_decode_speed():
     ids = SetupRow.objects.filter(
         until=None, protocol="", model__name="gpt-oss-120b", decode=54.6
     ).values_list("pk", flat=True)
-    [row] = fetch_rows(ids, catalog_index())
+    [row] = fetch_rows(ids, checked(TableFilter, RequestFactory().get("/")))
     assert row.words_per_second == pytest.approx(40.95)
 
 
 def test_a_row_shows_its_flags_in_their_own_column(client):
-    row = result_rows(client, {"flags": "experiment"})[0]
+    row = result_rows(client, {"flags": "experiment", "metric": "decode_tps"})[0]
     assert "X" in [mark.text for mark in row["Flags"].select(".mark")]
     assert "X" not in [mark.text for mark in row["Decode"].select(".mark")]
 
@@ -86,9 +88,9 @@ def test_a_phone_gets_the_hidden_columns_below_the_model(client):
 
 def test_a_rows_box_ticks_its_first_figure(client):
     [row] = result_rows(client, STRIX_GPT)
-    figure_id = row["Compare"].input["value"]
+    figure_id = row["Tick"].input["value"]
     assert row["Decode"].a["href"].endswith(f"#figure-{figure_id}")
-    assert words(row["Compare"]) == ""
+    assert words(row["Tick"]) == ""
 
 
 def test_sustained_decode_shows_only_when_asked_for(client):

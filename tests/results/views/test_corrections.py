@@ -33,7 +33,7 @@ def test_a_large_correction_is_previewed_in_part_and_published_whole(admin_clien
     load(sheet(*[{"run": f"r{number}"} for number in range(350)]))
     form = {"engine_build": "abc", "reason": "A faulty build."}
     page = html_of(admin_client.post("/corrections/withdraw/", form))
-    assert len(page.select("#preview ins")) == 200
+    assert words(page.find(id="preview")).count("was withdrawn") == 200
     assert "And 150 more" in words(page.find(id="preview"))
 
     form["publish"] = page.select_one("button[name=publish]")["value"]

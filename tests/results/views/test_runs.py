@@ -49,7 +49,7 @@ def test_a_large_run_is_paged_and_loses_no_figure(admin_api, client, note):
         assert len(response.content) < 300_000
         page = html_of(response)
         rows += [row["id"] for row in page.select("tbody tr")]
-        link = page.select_one("nav[aria-label=Pages] a[rel=next]")
+        link = page.select_one(".listing a[rel=next]")
     assert len(set(rows)) == 400
 
 

@@ -5,8 +5,9 @@ from functools import partial
 from django.db.models import Q
 
 from results.models import FigureVersion
+from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
-from results.pages.answers.claims import NOTHING_SETTLED, unlike
+from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, unlike
 from results.pages.answers.parts import Answer, computed, counted, named, shown
 from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row
@@ -33,7 +34,7 @@ def memory(scope: Scope) -> Answer:
     wanted = int(scope.number("context", "Context, tokens", default=131_072) or 0)
     scope.origin_controls()
 
-    figures = scope.fetch(best_first(representatives(sizes), METRIC))
+    figures = best_first(representatives(sizes), METRIC)
     listing = Listing(
         "memory",
         "KV cache",
@@ -43,7 +44,7 @@ def memory(scope: Scope) -> Answer:
         note="Add the cache to the size of the weights to see what a model needs.",
         order="per_token",
     )
-    bars = [_bar(figure, wanted) for figure in figures]
+    bars = [_bar(figure, wanted) for figure in scope.fetch(figures[:RIVALS])]
     bars.sort(key=lambda bar: bar.length)
     answer = Answer(
         "Memory for the context",
@@ -53,18 +54,21 @@ def memory(scope: Scope) -> Answer:
         [listing],
         [charts.bars(f"KV cache at {wanted:,} tokens, by cache type", "GiB", bars)],
     )
-    if figures:
-        _add_claims(answer, figures, wanted)
+    if bars:
+        _add_claims(answer, scope, figures, wanted)
     return answer
 
 
 def _add_claims(
-    answer: Answer, smallest_first: list[FigureVersion], wanted: int
+    answer: Answer, scope: Scope, smallest_first: VersionQuerySet, wanted: int
 ) -> None:
-    reaching = [one for one in smallest_first if _context(one, wanted) == wanted]
-    settled = [figure for figure in reaching if figure.settled]
+    models = scope.catalog.model_by_id
+    short = [pk for pk in models if (models[pk].native_context or wanted) < wanted]
+    reaching = smallest_first.exclude(model__in=short)
+    sound = reaching.settled()
+    settled = scope.fetch(sound[:RIVALS]) + scope.fetch(sound.reverse()[:1])
     tokens = counted(wanted, "#memory")
-    if not reaching:
+    if not (settled or reaching.exists()):
         answer.says.append(Sentence("No model here takes {} tokens.", tokens))
     elif not settled:
         answer.says.append(NOTHING_SETTLED)

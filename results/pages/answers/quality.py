@@ -1,16 +1,16 @@
 """Speed against quality, scores and lengths by scenario, and quant ladders."""
 
-from functools import partial
 from typing import NamedTuple
 
 from django.db.models import Min, Q
 
 from results.core.batches import grouped
-from results.models import FigureVersion
+from results.models import FigureVersion, bulk
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
 from results.pages.answers.claims import (
     NOTHING_SETTLED,
+    RIVALS,
     a_model,
     ranking_note,
     unlike,
@@ -23,7 +23,7 @@ from results.pages.answers.ladders import (
 )
 from results.pages.answers.parts import Answer, Chart, computed, machine, shown, subject
 from results.pages.answers.scope import Scope
-from results.pages.listing import Listing, Row, each
+from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
 from results.queries.selection import RANKABLE, STANDING, representatives
@@ -32,6 +32,15 @@ from results.queries.selection import RANKABLE, STANDING, representatives
 TELLING_METRICS = ("quality_score", "response_tokens", "weights_gib")
 SCENARIOS_AT_ONCE = 12
 MOST_POINTS = 100
+RANKED_BY = [
+    "setup",
+    "value",
+    "flags",
+    "failed_requests",
+    "hardware_id",
+    "engine",
+    "note",
+]
 OVERALL_COLUMNS = [
     Column("Model"),
     Column("Hardware"),
@@ -66,7 +75,7 @@ def quality(scope: Scope) -> Answer:
     scope.origin_controls()
 
     suites = figures.filter(protocol="suite")
-    scored = _fastest_first(scope, suites.filter(scenario=""))
+    scored = _fastest_first(suites.filter(scenario=""))
     front = _pareto_front(scored)
     meaning = (
         "A model is on the Pareto front when no other with the same machine, engine "
@@ -77,52 +86,67 @@ def quality(scope: Scope) -> Answer:
         "Overall",
         OVERALL_COLUMNS,
         scored,
-        each(partial(_overall_row, front)),
+        lambda page: [_overall_row(front, pair) for pair in _in_full(scope, page)],
         note=ranking_note(meaning, "model"),
         order="-live",
     )
+    drawn = sorted(scored, key=lambda pair: pair not in front)[:MOST_POINTS]
     ladders = ladders_of(scope, figures.filter(protocol="ladder"))
     answer = Answer(
         "Speed against quality",
         "Quality is a score out of 5 for a suite's answers, by the scorer named.",
         "This page needs suite runs or quant ladders.",
         [overall, *_by_scenario(scope, suites), ladder_listing(ladders)],
-        [_chart(scored, front), ladder_chart(ladders)],
+        [_chart(_in_full(scope, drawn), front), ladder_chart(ladders)],
     )
-    _add_claims(answer, scored)
+    _add_claims(answer, scope, scored)
     answer.says += about_a_ladder(ladders)
     return answer
 
 
-def _add_claims(answer: Answer, scored: list[Scored]) -> None:
+def _add_claims(answer: Answer, scope: Scope, scored: list[Scored]) -> None:
     settled = [pair for pair in scored if pair.settled]
     if not settled:
         answer.says += [NOTHING_SETTLED] if scored else []
         return
-    best = max(settled, key=lambda pair: pair.score.value or 0)
+    highest = max(settled, key=lambda pair: pair.score.value or 0)
+    most_even = max(settled, key=lambda pair: pair.product)
+    best, even, *rivals = _in_full(scope, [highest, most_even, *settled[:RIVALS]])
     words = "{} has the highest score, {}, at {} tok/s."
     name = a_model(best.speed)
     answer.says.append(Sentence(words, name, shown(best.score), shown(best.speed)))
     if len(settled) > 1:
-        even = max(settled, key=lambda pair: pair.product)
         words = "By speed × quality, {} leads with {}."
         answer.says.append(Sentence(words, a_model(even.speed), even.product_cell()))
     if len({pair.score.note for pair in settled}) > 1:
         answer.caveats.append(Sentence("The scores are not all by one scorer."))
-    answer.caveats += unlike([pair.speed for pair in settled], "model")
+    answer.caveats += unlike([pair.speed for pair in [best, even, *rivals]], "model")
 
 
-def _fastest_first(scope: Scope, overall: VersionQuerySet) -> list[Scored]:
-    """Pair each setup's speed with its score, which may be from a later run."""
-    scores = scope.fetch(representatives(overall.filter(metric="quality_score")))
+def _fastest_first(overall: VersionQuerySet) -> list[Scored]:
+    """Pair each setup's speed with its score, which may be from a later run.
+
+    Only what ranks them is read. `_in_full` loads the pairs that are shown.
+    """
+    speeds, scores = [
+        bulk.only(representatives(overall.filter(metric=metric)), RANKED_BY)
+        for metric in ("live_tps", "quality_score")
+    ]
     by_setup = {score.setup: score for score in scores}
-    speeds = scope.fetch(representatives(overall.filter(metric="live_tps")))
     pairs = [
         Scored(one, by_setup[one.setup]) for one in speeds if one.setup in by_setup
     ]
-    pairs.sort(key=lambda pair: pair.speed.figure_id)
+    pairs.sort(key=lambda pair: pair.speed.pk)
     pairs.sort(key=lambda pair: (pair.speed.value, pair.score.value), reverse=True)
     return pairs
+
+
+def _in_full(scope: Scope, pairs: list[Scored]) -> list[Scored]:
+    ids = [figure.pk for pair in pairs for figure in pair]
+    by_id = {
+        one.pk: one for one in scope.fetch(FigureVersion.everything.filter(pk__in=ids))
+    }
+    return [Scored(by_id[speed.pk], by_id[score.pk]) for speed, score in pairs]
 
 
 def _pareto_front(everyone: list[Scored]) -> set[Scored]:
@@ -149,7 +173,7 @@ def _pareto_front(everyone: list[Scored]) -> set[Scored]:
 def _chart(scored: list[Scored], front: set[Scored]) -> Chart:
     fronts: dict[str, list[charts.Point]] = {}
     others = []
-    for pair in sorted(scored, key=lambda pair: pair not in front)[:MOST_POINTS]:
+    for pair in scored:
         point = (pair.speed.value or 0, pair.score.value or 0, pair.speed.model.name)
         if pair in front:
             fronts.setdefault(f"Pareto front, {pair.speed.hardware}", []).append(point)

@@ -102,7 +102,7 @@ def respond(
     if tables and not answer.says:
         answer.says = [NOTHING_TO_CLAIM]
     if scope.source and answer.says and tables:
-        answer.caveats.insert(0, according_to(scope.source))
+        answer.caveats = [according_to(scope.source), *scope.caveats, *answer.caveats]
     controlled = {control.name for control in scope.controls}
     minor = [control for control in scope.controls if control.is_minor]
     context |= {

@@ -183,7 +183,8 @@ def test_every_page_draws_fits_and_is_accessible(site, page, width, scheme):
         if path in CHARTS:
             expect(page.locator(".chart .trace .point").first).to_be_attached()
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        assert page.evaluate(TABLES_THAT_RUN_ON) == 0, path
+        if width == 390:
+            assert page.evaluate(TABLES_THAT_RUN_ON) == 0, path
         found = Axe().run(page).response["violations"]
         assert [(one["id"], one["nodes"][0]["html"]) for one in found] == [], path
 

@@ -42,7 +42,7 @@ def choose(scope: Scope) -> Answer:
         "Choose a model or a machine",
         "The context is all that stands before the answer, and the prompt is the part "
         "of it that is not cached. Speed says nothing about how good the answers are.",
-        "No measured run meets all of them.",
+        "Choosing needs measured speeds.",
         [
             _short_listing(picks, fitting, wanted),
             _ranking("fits", "Everything that meets your needs", fitting, wanted),

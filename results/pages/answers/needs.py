@@ -84,7 +84,11 @@ class Needs:
         columns.append(Column("Fastest decode", "tok/s"))
         if self._has_ladder:
             columns.append(Column("KL divergence", "nats", lowest_first=True))
-        note = ""
+        note = (
+            ""
+            if self.scope.is_past
+            else "What it needs cannot be told without its size."
+        )
         if self._known.model:
             note = (
                 "What it needs is its weights, a 16-bit KV cache and the engine's own."

@@ -76,7 +76,7 @@ def read_requirements(scope: Scope) -> Requirements:
     """Add the page's controls, and return what they are set to."""
     machines = Hardware.objects.public().values_list("name", flat=True)
     scope.optional("hardware", "My machine", machines)
-    budget = scope.number("budget", "or a budget, $")
+    budget = scope.number("budget", "Budget, $")
     name = scope.choose("use", "For", list(USES), lambda name: USES[name].label)
     use = USES[name or "chat"]
     users = (

@@ -16,6 +16,7 @@ from results.models import FigureVersion, Hardware, LanguageModel, Source
 from results.models.figures import VersionQuerySet
 from results.pages.answers.parts import Control
 from results.pages.listing import Row, TableQuery, natural_key
+from results.pages.sentences import Sentence, count_of
 from results.queries.filter_types import MAX_VALUES
 from results.queries.filters import FigureFilter
 from results.queries.loading import load
@@ -46,6 +47,7 @@ class Scope:
         self.controls: list[Control] = []
         self.source: Source | None = None
         self.notices: list[str] = []
+        self.caveats: list[Sentence] = []  # of any claim that the page makes
 
     @property
     def public_figures(self) -> VersionQuerySet:
@@ -172,6 +174,10 @@ class Scope:
         busiest = sorted(counts, key=lambda pk: (-counts[pk], pk))
         label = "Machines, busiest first"
         ids = self.choose_group("machines", label, busiest, MACHINES_AT_ONCE)
+        if len(ids) < len(busiest):
+            in_view = count_of(len(ids), "machine", "#controls")
+            words = "It is about the {} in view; a menu offers the others."
+            self.caveats.append(Sentence(words, in_view))
         return [self.catalog.machine_by_id[pk] for pk in ids]
 
     def optional(

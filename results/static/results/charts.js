@@ -52,7 +52,7 @@ function figureFor(element) {
     layout.margin.b += legendHeight + 8;
   }
   // Labels beside many points would run off a narrow chart; a touch still shows them.
-  if (isNarrow) for (const trace of data) if (trace.x.length > 6) trace.mode = trace.mode?.replace("+text", "");
+  if (isNarrow && data.flatMap((trace) => trace.x).length > 6) for (const trace of data) trace.mode = trace.mode?.replace("+text", "");
   return { data, layout, config: { responsive: true, displaylogo: false, showSendToCloud: false, modeBarButtons: [["toImage", "resetScale2d"]] } };
 }
 

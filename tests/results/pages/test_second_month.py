@@ -172,6 +172,7 @@ def test_a_large_lab_is_ranked_whole_and_shown_a_page_at_a_time(client):
     assert row_of(matrix, "M000")["Card 00"].best
     later = tables(client, "/matrix/", table="unknown", page=2)["unknown"]
     assert not any(row["Card 00"].best for row in later)
+    assert "about the 12 machines in view" in said(client, "/matrix/")[1]
     last_machine = tables(client, "/matrix/", machines="13 to 13")["unknown"]
     assert row_of(last_machine, "M000")["Card 12"].text == "8,988"
 

@@ -4,7 +4,7 @@ import pytest
 
 from results.models import FigureVersion
 from results.publishing.upgrading import derive_what_is_missing
-from tests.results.pages.reading import csv_rows, row_of, source_of, tables, texts
+from tests.results.pages.reading import csv_rows, row_of, said, source_of, tables, texts
 from tests.support.builders import (
     correct,
     depth_run,

@@ -38,6 +38,8 @@ urlpatterns = [
     path("robots.txt", robots, name="robots"),
     path("sitemap.xml", sitemaps.index, SITEMAP_INDEX, name="sitemap"),
     path("sitemap-<section>.xml", sitemaps.sitemap, SITEMAP, name="sitemap-section"),
+    # The admin's own form would ask for the staff flag.
+    path("admin/login/", login, name="admin-login"),
     path("admin/", admin.site.urls),
 ]
 

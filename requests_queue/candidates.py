@@ -11,19 +11,31 @@ from results.core.vocabulary.quants import estimated_gib
 from results.models import LanguageModel
 from workers.contract import QUANT_PATTERN, REPOSITORY_PATTERN, model_of_repository
 
+# Imported results may give only the kind of a quant, and no file is called that.
+KIND_OF_QUANT = re.compile(r".+-class|\d+-bit", re.IGNORECASE)
 
-def read_candidate(name: str, quant: str) -> Candidate:
-    """Return an unsaved candidate, or raise a ValidationError that names the field."""
+
+def check_quant(quant: str) -> str:
+    """Return a quant's usual spelling, or raise a ValidationError for the field."""
     if not re.fullmatch(QUANT_PATTERN, quant):
         message = f"{quant!r} is not a quant's name, such as Q4_K_M."
         raise ValidationError({"quant": message})
+    if KIND_OF_QUANT.fullmatch(quant):
+        message = f"{quant!r} is a kind of quant. Name one, such as Q4_K_M."
+        raise ValidationError({"quant": message})
+    return quant.upper()
+
+
+def read_candidate(name: str, quant: str) -> Candidate:
+    """Return an unsaved candidate, or raise a ValidationError that names the field."""
+    quant = check_quant(quant)
     name = HUB_ADDRESS.sub("", name.strip())
     if _is_repository(name):
         candidate = _from_repository(name)
     else:
         candidate = _from_catalog(name, quant)
     candidate.key = name_key(candidate.model)
-    candidate.quant = quant.upper()
+    candidate.quant = quant
     return candidate
 
 

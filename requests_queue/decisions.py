@@ -1,6 +1,7 @@
 """What reviewers decide about requests. Each decision is in the audit log."""
 
 from collections.abc import Iterable
+from itertools import product
 
 from requests_queue import intake
 from requests_queue.forecasting import forecasts_for
@@ -18,6 +19,13 @@ from workers.contract import read_settings
 def served_hardware() -> list[Hardware]:
     """Return the hardware classes that have a host."""
     return list(Hardware.objects.filter(hosts__revoked=False).distinct())
+
+
+def is_too_large(request: Request, served: list[Hardware]) -> bool:
+    """Return whether some of a request's weights do not fit a machine that it names."""
+    machines = list(request.hardware.all()) or served
+    pairs = product(request.candidates.all(), machines)
+    return any(candidate.fits(hardware) is False for candidate, hardware in pairs)
 
 
 def approve(
@@ -202,18 +210,33 @@ def move(request_id: int, where: str, *, actor: str) -> Request:
 
 
 def erase_words(request_id: int, *, actor: str) -> None:
-    """Erase what readers wrote about a request. The request and its results stay."""
+    """Erase what readers wrote about a request. The request and its results stay.
+
+    Merging copies words, so their copies and originals go with them.
+    """
     with writing(actor) as log:
-        request = Request.everything.get(pk=request_id)
-        request.reason = ""
-        request.votes.update(reason="")
-        if not request.is_open and request.approved_at is None:
-            # Nothing was measured, so all of it is the reader's words.
-            request.candidates.update(model="Erased", key="", repository="", quant="")
-            for name in READERS_WORDS:
-                request.options.pop(name, None)
-                request.variant.pop(name, None)
-        _save_and_log(log, request, "Erased the readers' words from")
+        named = Request.everything.get(pk=request_id)
+        target = named
+        while target.merged_into:
+            target = target.merged_into
+            target.votes.filter(voter__in=named.votes.values("voter")).update(reason="")
+        pending = [named]
+        while pending:
+            request = pending.pop()
+            pending.extend(Request.everything.filter(merged_into=request))
+            _erase_own_words(request)
+            _save_and_log(log, request, "Erased the readers' words from")
+
+
+def _erase_own_words(request: Request) -> None:
+    request.reason = ""
+    request.votes.update(reason="")
+    if not request.is_open and request.approved_at is None:
+        # Nothing was measured, so all of it is the reader's words.
+        request.candidates.update(model="Erased", key="", repository="", quant="")
+        for name in READERS_WORDS:
+            request.options.pop(name, None)
+            request.variant.pop(name, None)
 
 
 def _require_reason(reason: str, action: str) -> None:
@@ -224,7 +247,8 @@ def _require_reason(reason: str, action: str) -> None:
 def _undecided_request(request_id: int) -> Request:
     request = Request.everything.get(pk=request_id)
     if request.status != Request.Status.RECEIVED:
-        raise ConflictError(f"Request {request_id} is already {request.status}.")
+        state = request.status_words.lower()
+        raise ConflictError(f"Request {request_id} is already {state}.")
     return request
 
 

@@ -7,8 +7,10 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.http import QueryDict
 
 from requests_queue import intake
+from requests_queue.candidates import KIND_OF_QUANT
 from requests_queue.models import Request
 from results.access.limits import ReaderForm
 from results.models import Hardware
@@ -51,11 +53,34 @@ def _offered_hardware(ticked_names: list[str]) -> QuerySet[Hardware]:
     return Hardware.objects.public().filter(has_host | is_ticked).distinct()
 
 
-def _settings_as_text(request: Request) -> dict[str, str]:
-    given = request.options | request.variant
-    if request.prompt_set:
-        given["prompt_set"] = request.prompt_set.name
-    return _read_pairs(option_values(given))
+def _chosen_settings(request: Request) -> dict[str, str]:
+    """Return a request's settings as text, without its protocol's defaults.
+
+    Nobody typed those, and another protocol may not take them.
+    """
+    chosen = request.settings
+    for name, option in PROTOCOL_OPTIONS[request.protocol].model_fields.items():
+        if name in chosen and chosen[name] == option.default:
+            del chosen[name]
+    return _read_pairs(option_values(chosen))
+
+
+def prefill(query: QueryDict) -> tuple[dict[str, object], list[str]]:
+    """Return the values that a link gives the form, and why any were left out."""
+    values: dict[str, object] = {**query.dict(), "hardware": query.getlist("hardware")}
+    notices = []
+    if KIND_OF_QUANT.fullmatch(query.get("quant", "")):
+        del values["quant"]
+        notices.append(
+            "The results that you came from give only a kind of quant. "
+            "Name one, or leave it blank for the usual one."
+        )
+    if query.get("engine") and query["engine"] not in ENGINES:
+        notices.append(
+            "The lab's workers cannot run the engine that you came from. "
+            "Choose another; its figures will not compare with that engine's."
+        )
+    return values, notices
 
 
 class RequestForm(ReaderForm):
@@ -70,7 +95,10 @@ class RequestForm(ReaderForm):
     quant = forms.CharField(
         max_length=200,
         required=False,
-        help_text="One or several. Blank is Q4_K_M, or safetensors as published.",
+        help_text=(
+            "One or several. Blank is Q4_K_M, or safetensors as published. "
+            "A ladder steps through them."
+        ),
     )
     hardware = forms.ModelMultipleChoiceField(
         Hardware.objects.none(),
@@ -149,11 +177,13 @@ class RequestForm(ReaderForm):
         """Return the form's initial values for editing a stored request."""
         candidates = request.candidates.all()
         models = [candidate.repository or candidate.model for candidate in candidates]
-        given = _settings_as_text(request)
+        quants = request.options.get("quants") or [one.quant for one in candidates]
+        given = _chosen_settings(request)
+        given.pop("quants", None)  # a ladder's are in the quant field
         more = [f"{name}={given[name]}" for name in given if name not in OPTION_FIELDS]
         return {
             "model": _join_distinct(models),
-            "quant": _join_distinct(candidate.quant for candidate in candidates),
+            "quant": _join_distinct(quants),
             "hardware": [hardware.name for hardware in request.hardware.all()],
             "engine": request.engine,
             "protocol": request.protocol,

@@ -1,7 +1,7 @@
 """Taking a request. The form, the API and waves check the same things here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.text import slugify
 
-from requests_queue.candidates import read_candidate
+from requests_queue.candidates import check_quant, read_candidate
 from requests_queue.models import Candidate, PromptSet, Request, Subscriber
 from requests_queue.models.requests import spellings_of
 from requests_queue.ranking import rerank
 from results.access import limits
+from results.core.errors import ConflictError
 from results.core.records import canonical_json, sha256
 from results.models import FigureVersion, Hardware, LanguageModel
 from results.publishing.audit import write_lock
@@ -123,7 +124,8 @@ def submit_as_reader(ask: RequestInput, http_request: HttpRequest) -> Request:
 
 def vote(request: Request, voter: str, reason: str = "") -> bool:
     """Count a vote, and return whether it was this voter's first for the request."""
-    _, is_new = request.votes.get_or_create(voter=voter, defaults={"reason": reason})
+    _, is_new = request.votes.get_or_create(voter=voter)
+    request.votes.filter(voter=voter, reason="").update(reason=reason)
     rerank(request)
     return is_new
 
@@ -131,8 +133,21 @@ def vote(request: Request, voter: str, reason: str = "") -> bool:
 def vote_as_reader(request: Request, http_request: HttpRequest) -> bool:
     """Count a vote within its sender's rate limit, and return whether it was new."""
     limits.count_submission(http_request)
+    return support(request, limits.sender(http_request))
+
+
+def support(request: Request, voter: str, *, reason: str = "", email: str = "") -> bool:
+    """Add a reader's vote, use and email to an open request.
+
+    Return whether the vote was new.
+    """
     with write_lock():
-        return vote(request, limits.sender(http_request))
+        request.refresh_from_db()
+        if not request.is_open:
+            raise ConflictError("This request has ended, so it takes no more votes.")
+        if email:
+            _subscribe(request, email)
+        return vote(request, voter, reason)
 
 
 def _save_or_vote(validated: ValidatedRequest, voter: str) -> Request:
@@ -175,13 +190,12 @@ def check(ask: RequestInput) -> ValidatedRequest:
     if ask.email and not settings.EMAIL_IS_SET_UP:
         message = "This lab sends no email. The request's page will show the result."
         raise ValidationError({"email": message})
-    if ask.protocol == "ladder" and len(quants) > 1:
+    request = _read_request(ask)
+    if request.protocol == "ladder":
         # A ladder is one job that steps through the quants, not a job for each.
-        ask = replace(ask, options={"quants": quants, **ask.options})
-        quants = quants[:1]
+        quants = request.options["quants"][:1]
     candidates = _read_candidates(ask.models, quants)
     hardware = _read_hardware(ask.hardware)
-    request = _read_request(ask)
     request.fingerprint = _fingerprint(request, candidates, hardware)
     return ValidatedRequest(request, candidates, hardware)
 
@@ -242,6 +256,8 @@ def _read_hardware(names: list[str]) -> list[Hardware]:
 def _read_request(ask: RequestInput) -> Request:
     request = Request(engine=ask.engine, protocol=ask.protocol, reason=ask.reason)
     given = dict(ask.options)
+    if ask.protocol == "ladder" and ask.quants:
+        given.setdefault("quants", [check_quant(quant) for quant in ask.quants])
     if ask.protocol == "suite":
         request.prompt_set = _read_prompt_set(given.pop("prompt_set", None))
     try:
@@ -256,7 +272,9 @@ def _read_request(ask: RequestInput) -> Request:
 def _read_prompt_set(name: object) -> PromptSet | None:
     if not name:
         return None
-    prompt_set = PromptSet.objects.filter(name=slugify(str(name))).first()
+    alike = PromptSet.objects.filter(name__iexact=slugify(str(name))).order_by("name")
+    # Two sets may differ in case alone.
+    prompt_set = next((one for one in alike if one.name == name), alike.first())
     if prompt_set is None:
         raise ValidationError({"options": f"There is no prompt set named {name!r}."})
     return prompt_set

@@ -1,8 +1,10 @@
 """Asking Hugging Face about a request's weights, for whoever decides on it."""
 
+from datetime import timedelta
 from typing import TypedDict
 
 import httpx2
+from django.db.models import F, Q
 from django.utils import timezone
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
@@ -13,6 +15,8 @@ from workers.contract import AS_PUBLISHED, ENGINE_SPECS, files_of_quant, tensor_
 
 AT_A_TIME = 20
 GIB = 2**30
+FAILED = "The look-up failed"
+REPEAT_AFTER = timedelta(minutes=10)
 
 
 class HubFacts(TypedDict, total=False):
@@ -26,11 +30,16 @@ class HubFacts(TypedDict, total=False):
 
 
 def look_up_pending() -> None:
+    """Look up new candidates, then those whose look-up failed a while ago."""
+    has_failed = Q(
+        lookup_note__startswith=FAILED, looked_up_at__lt=timezone.now() - REPEAT_AFTER
+    )
     pending = Candidate.objects.filter(
-        looked_up_at=None, request__status__in=Request.OPEN
+        Q(looked_up_at=None) | has_failed, request__status__in=Request.OPEN
     ).exclude(repository="")
-    for candidate in pending.select_related("request")[:AT_A_TIME]:
-        facts = _look_up(candidate)
+    new_first = pending.order_by(F("looked_up_at").asc(nulls_first=True), "pk")
+    for candidate in new_first.select_related("request")[:AT_A_TIME]:
+        facts = {"lookup_note": "", **_look_up(candidate)}
         row = Candidate.objects.filter(pk=candidate.pk)
         row.update(looked_up_at=timezone.now(), **facts)
         candidate.request.save(update_fields=["changed_at"])  # expires cached pages
@@ -44,10 +53,12 @@ def _look_up(candidate: Candidate) -> HubFacts:
         return HubFacts(gated=True)
     except HfHubHTTPError as error:
         status = error.response.status_code
-        note = f"Hugging Face answered {status}."
-        return HubFacts(lookup_note=note, not_found=status in (401, 404))
+        cause = f"Hugging Face answered {status}"
+        if status in (401, 404):
+            return HubFacts(lookup_note=f"{cause}.", not_found=True)
     except (OSError, ValueError, httpx2.HTTPError) as error:
-        return HubFacts(lookup_note=f"The look-up failed ({type(error).__name__}).")
+        cause = type(error).__name__
+    return HubFacts(lookup_note=f"{FAILED} ({cause}). It will be repeated.")
 
 
 def _ask_hub(candidate: Candidate) -> HubFacts:

@@ -61,7 +61,7 @@ def _send(subscriber: Subscriber) -> None:
     # Nothing that a reader wrote goes into a header, or to an unconfirmed address.
     request = subscriber.request
     if subscriber.confirmed:
-        subject = f"Request {request.pk} is {request.status}"
+        subject = f"Request {request.pk} is {request.status_words.lower()}"
         template = "requests_queue/ended.txt"
     else:
         subject = f"Confirm updates on request {request.pk}"

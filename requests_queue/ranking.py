@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from requests_queue.models import Attempt, Host, Job, Request
+from requests_queue.models.hosts import Ability
 
 REAL_USE_VOTES = 2
 VOTES_A_DAY = 0.5
@@ -65,36 +66,60 @@ class _JobKind(NamedTuple):
 
 
 def attach_waits(jobs: Iterable[Job]) -> None:
-    """Set each queued job's `position`, `wait_s` and `lacks_host`, for pages."""
-    places = _places_in_line()
-    working_hosts = Host.objects.filter(revoked=False, draining=False)
-    online_hosts = [host for host in working_hosts if host.is_online]
+    """Set each queued job's `position`, `wait_s` and `obstacle`, for pages."""
+    hosts = list(Host.objects.filter(revoked=False).select_related("hardware"))
+    places = _places_in_line(hosts)
+    served = {host.hardware_id for host in hosts}
     for job in jobs:
-        place = places.get(job.pk)
-        if place is None:
+        if job.status != Job.Status.QUEUED:
             continue
-        host_count = sum(host.can_run(job) for host in online_hosts)
-        job.position = place.position
-        job.lacks_host = host_count == 0
-        if job.lacks_host or place.work_ahead_s is None:
-            job.wait_s = None
-        else:
-            job.wait_s = place.work_ahead_s / host_count
+        able = [host for host in hosts if host.can_run(job)]
+        job.obstacle = _obstacle(job, able, is_served=job.hardware_id in served)
+        if place := places.get(job.pk):
+            job.position = place.position
+            if not job.lacks_host and place.work_ahead_s is not None:
+                job.wait_s = place.work_ahead_s / sum(map(_takes_jobs, able))
 
 
-def _places_in_line() -> dict[int, _Place]:
-    """Return the place of each queued job, by its id."""
+def _takes_jobs(host: Host) -> bool:
+    return host.is_online and not host.draining
+
+
+def _obstacle(job: Job, able_hosts: list[Host], *, is_served: bool) -> str:
+    if not is_served:
+        return "This machine has no host, so the job waits until the lab adds one."
+    if not able_hosts:
+        wanted = job.request.engine
+        if job.engine_build:
+            wanted = f"build {job.engine_build} of {wanted}"
+        return f"No host of this machine has {wanted}, so the job waits until one does."
+    if any(map(_takes_jobs, able_hosts)):
+        return ""
+    if any(host.is_online for host in able_hosts):
+        return "The lab has paused the hosts that could run it."
+    return "No host that could run it is online."
+
+
+def _places_in_line(hosts: list[Host]) -> dict[int, _Place]:
+    """Return the place of each queued job that some host could run, by its id."""
     usual_seconds = _usual_seconds()
+    abilities: dict[int, set[Ability]] = defaultdict(set)
+    for host in hosts:
+        abilities[host.hardware_id] |= host.abilities
     open_jobs = Job.everything.filter(status__in=Job.OPEN)  # hidden ones take time too
     running_first = open_jobs.order_by("-status", *Job.BY_URGENCY)
-    rows = running_first.values_list("pk", "status", "hardware", "protocol")
+    rows = running_first.values_list(
+        "pk", "status", "hardware", "protocol", "request__engine", "engine_build"
+    )
 
     places = {}
     line_lengths: Counter[int] = Counter()
     work_ahead_s: dict[int, float | None] = defaultdict(float)
-    for job_id, status, hardware_id, protocol in rows[:MAX_JOBS]:
+    for job_id, status, hardware_id, protocol, engine, build in rows[:MAX_JOBS]:
         ahead_s = work_ahead_s[hardware_id]
         if status == Job.Status.QUEUED:
+            if Ability(engine, build) not in abilities[hardware_id]:
+                continue  # hosts pass over it, so it delays nobody
             line_lengths[hardware_id] += 1
             places[job_id] = _Place(line_lengths[hardware_id], ahead_s)
 

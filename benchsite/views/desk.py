@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from benchsite.revision import cache_key
-from requests_queue.decisions import served_hardware
+from requests_queue.decisions import is_too_large, served_hardware
 from requests_queue.hosts import proposals
 from requests_queue.models import Candidate, Host, Job, Request
 from requests_queue.waves.suggesting import Suggestion, suggestions
@@ -91,19 +91,16 @@ def _received_requests() -> list[RequestCard]:
 def _request_card(asked: Request, served: list[Hardware]) -> RequestCard:
     machines = list(asked.hardware.all()) or served
     sizings = []
-    too_large = False
     for candidate in asked.candidates.all():
         fits = [Fit(hardware, candidate.fits(hardware)) for hardware in machines]
         sizings.append(Sizing(candidate, fits))
-        if any(fit.fits is False for fit in fits):
-            too_large = True
-    return RequestCard(asked, sizings, too_large)
+    return RequestCard(asked, sizings, is_too_large(asked, served))
 
 
 def _failed_jobs() -> QuerySet[Job]:
     jobs = Job.objects.filter(status=Job.Status.FAILED, retried=False, dismissed=False)
-    jobs = jobs.select_related("candidate", "hardware").prefetch_related("attempts")
-    return jobs[:MAX_PER_SECTION]
+    jobs = jobs.select_related("candidate", "hardware", "request")
+    return jobs.prefetch_related("attempts")[:MAX_PER_SECTION]
 
 
 def _quarantined_runs() -> list[RunCard]:

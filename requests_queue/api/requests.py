@@ -92,6 +92,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
             "hardware",
             "protocol",
             "status",
+            "retried",
             "attempt_count",
             "stage",
             "cause",
@@ -104,7 +105,14 @@ class RequestSerializer(serializers.ModelSerializer[Request]):
     hardware = serializers.SlugRelatedField[Hardware](
         slug_field="name", many=True, read_only=True
     )
+    status_words = serializers.CharField(
+        help_text="As the page has it, which may be Planned, Merged or Partly done."
+    )
+    job_counts = serializers.DictField(
+        child=serializers.IntegerField(), help_text="By status, without retried jobs."
+    )
     reason = serializers.SerializerMethodField()
+    decision_reason = serializers.CharField(source="standing_reason")
     options = serializers.DictField(source="public_settings")
     votes = serializers.IntegerField(source="votes.count")
     jobs = JobSerializer(many=True)
@@ -117,6 +125,8 @@ class RequestSerializer(serializers.ModelSerializer[Request]):
             "url",
             "title",
             "status",
+            "status_words",
+            "job_counts",
             "hardware",
             "engine",
             "protocol",

@@ -59,7 +59,7 @@ class Job(models.Model):
     # Set by requests_queue.ranking.attach_waits, for pages.
     position: int | None = None
     wait_s: float | None = None
-    lacks_host = False
+    obstacle = ""  # why no host can take it now
     # Set by requests_queue.forecasting.attach_scores, for pages.
     scores: list[Scored]
 
@@ -67,7 +67,11 @@ class Job(models.Model):
         ordering = ["pk"]
 
     def __str__(self) -> str:
-        return f"{self.candidate} on {self.hardware}"
+        return f"{self.request.title_of(self.candidate)} on {self.hardware}"
+
+    @property
+    def lacks_host(self) -> bool:
+        return bool(self.obstacle)
 
     @property
     def run_key(self) -> str:

@@ -1,5 +1,6 @@
 """Requests, the models that they name, and the waves that group them."""
 
+from collections import Counter
 from typing import Self
 
 from django.db import models
@@ -138,10 +139,15 @@ class Request(models.Model):
     everything = RequestQuerySet.as_manager()
 
     def __str__(self) -> str:
-        return " vs ".join(str(candidate) for candidate in self.candidates.all())
+        return " vs ".join(map(self.title_of, self.candidates.all()))
 
     def get_absolute_url(self) -> str:
         return reverse("request", args=[self.pk])
+
+    def title_of(self, candidate: "Candidate") -> str:
+        """Name a candidate with the quants that are run: a ladder has several."""
+        quants = self.options.get("quants") if candidate.quant else None
+        return f"{candidate.model} {', '.join(quants)}" if quants else str(candidate)
 
     @property
     def is_open(self) -> bool:
@@ -149,9 +155,43 @@ class Request(models.Model):
 
     @property
     def status_words(self) -> str:
+        """The status, made exact where one status covers different ends."""
+        if self.merged_into_id:
+            return "Merged"
         if self.planned and self.status == self.Status.RECEIVED:
             return "Planned"
+        if self.status == self.Status.DONE and len(self.job_counts) > 1:
+            return "Partly done"
         return self.get_status_display()
+
+    @property
+    def job_counts(self) -> dict[str, int]:
+        """How many jobs have each status. A retried job counts as its copy."""
+        return dict(Counter(job.status for job in self.jobs.all() if not job.retried))
+
+    @property
+    def standing_reason(self) -> str:
+        """The last decision's reason, unless retries have undone that decision."""
+        cancelled = [
+            job for job in self.jobs.all() if job.status == job.Status.CANCELLED
+        ]
+        if cancelled and all(job.retried for job in cancelled):
+            return ""
+        return self.decision_reason
+
+    def after_merges(self) -> "Request":
+        """Return the request that this one is now part of, or else this one."""
+        request = self
+        while request.merged_into_id:
+            request = Request.everything.get(pk=request.merged_into_id)
+        return request
+
+    @property
+    def settings(self) -> dict[str, object]:
+        settings: dict[str, object] = self.options | self.variant
+        if self.prompt_set:
+            settings["prompt_set"] = self.prompt_set.name
+        return settings
 
     @property
     def text_is_public(self) -> bool:

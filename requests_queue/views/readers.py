@@ -1,19 +1,23 @@
 """The pages that anyone can use."""
 
+from collections.abc import Sequence
+
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Page
-from django.db.models import Count, Prefetch
+from django.core.paginator import Page, Paginator
+from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from requests_queue import intake
+from requests_queue import decisions, intake
 from requests_queue.forecasting import attach_scores
-from requests_queue.forms import RequestForm
+from requests_queue.forms import RequestForm, prefill
 from requests_queue.models import (
     WITH_JOBS,
     Attempt,
+    Candidate,
     Host,
     Job,
     Request,
@@ -24,76 +28,128 @@ from requests_queue.ranking import attach_waits
 from requests_queue.waves import summarise
 from results.access import limits
 from results.access.permissions import REVIEW
-from results.core.errors import TooManyError
+from results.core.errors import RefusalError, TooManyError
 from results.models import FigureVersion, LanguageModel
 from results.pages.answers.builds import build_history
 from results.pages.answers.scope import Scope
 from results.queries.findings import attach_findings
 from results.views.common import (
+    id_or_zero,
     page_of,
     page_within,
+    posted,
     refusals_as_messages,
     table_download,
 )
 
 WAVE_LIST_BYTES = 50_000  # of the page, for each of its four lists
+ENDED_PER_PAGE = 20
+COUNTED = "Your vote is counted."
+COUNTED_BEFORE = "You have already voted for this."
 
 
 def queue(request: HttpRequest) -> HttpResponse:
-    listed = Request.objects.listed().with_summary().annotate(vote_count=Count("votes"))
-    ranked = listed.open().order_by("-rank", "pk").prefetch_related(WITH_JOBS)
-    page = page_of(ranked, request)
+    search = request.GET.get("q", "").replace("\0", "").strip()[:200]
+    listed = Request.objects.listed().with_summary().prefetch_related(WITH_JOBS)
+    if search:
+        named = Q(model__icontains=search) | Q(repository__icontains=search)
+        listed = listed.filter(pk__in=Candidate.objects.filter(named).values("request"))
+    counted = listed.annotate(vote_count=Count("votes"))
+    page = page_of(counted.open().order_by("-rank", "pk"), request)
     jobs: list[Job] = []
     for asked in page:
         jobs.extend(asked.jobs.all())
     attach_waits(jobs)
-    ended = listed.exclude(status__in=Request.OPEN).order_by("-pk")[:20]
-    return render(request, "requests_queue/queue.html", {"page": page, "ended": ended})
+    ended = counted.exclude(status__in=Request.OPEN).order_by("-changed_at", "-pk")
+    context = {
+        "page": page,
+        "ended": Paginator(ended, ENDED_PER_PAGE).get_page(request.GET.get("ended")),
+        "search": search,
+    }
+    return render(request, "requests_queue/queue.html", context)
 
 
 def new_request(request: HttpRequest) -> HttpResponse:
     """Take a request, but first show any results and open requests that answer it."""
-    prefilled = request.GET.dict() | {"hardware": request.GET.getlist("hardware")}
-    data = request.POST if request.method == "POST" else None
-    form = RequestForm(data, initial=prefilled)
-    if not form.is_bound:
-        return _form_page(request, form)
+    if request.method != "POST":
+        values, notices = prefill(request.GET)
+        return _form_page(request, RequestForm(initial=values), notices=notices)
+    form = RequestForm(request.POST)
     try:
         limits.count_submission(request)
         if not form.is_valid():
             return _form_page(request, form)
         ask = form.ask()
+        if "vote_for" in request.POST:
+            return redirect(_vote_instead(request, ask))
         if "anyway" not in request.POST:
             matches = intake.find_matches(ask)
             if matches.figures or matches.requests:
                 return _form_page(request, form, matches)
-        return redirect(intake.submit(ask, limits.sender(request)))
+        return redirect(_submit(request, ask))
     except ValidationError as error:
         form.refuse(error)
         return _form_page(request, form)
-    except TooManyError as error:
+    except RefusalError as error:
         form.add_error(None, str(error))
-        return _form_page(request, form, status=429)
+        status = 429 if isinstance(error, TooManyError) else 200
+        return _form_page(request, form, status=status)
+
+
+def _submit(request: HttpRequest, ask: intake.RequestInput) -> Request:
+    """Store a request, and queue it at once if it is a reviewer's own."""
+    sent_at = timezone.now()
+    asked = intake.submit(ask, limits.sender(request))
+    # An older one is another reader's, whose words an approval would publish unread.
+    if request.user.has_perm(REVIEW) and asked.created_at >= sent_at:
+        with refusals_as_messages(request):
+            decisions.approve(asked.pk, actor=request.user.get_username())
+    return asked
+
+
+def _vote_instead(request: HttpRequest, ask: intake.RequestInput) -> Request:
+    """Give the form's use and email to the open request that the reader chose."""
+    asked = _request_to_vote_for(id_or_zero(posted(request, "vote_for")))
+    voter = limits.sender(request)
+    is_new = intake.support(asked, voter, reason=ask.reason, email=ask.email)
+    messages.success(request, COUNTED if is_new else COUNTED_BEFORE)
+    return asked
+
+
+def _request_to_vote_for(request_id: int) -> Request:
+    public = Request.objects.public()
+    named = get_object_or_404(public, pk=request_id)
+    return get_object_or_404(public, pk=named.after_merges().pk)
 
 
 def _form_page(
     request: HttpRequest,
     form: RequestForm,
     matches: intake.Matches | None = None,
+    *,
+    notices: Sequence[str] = (),
     status: int = 200,
 ) -> HttpResponse:
     known_models = LanguageModel.objects.public().values_list("name", flat=True)[:1000]
-    context = {"form": form, "known_models": known_models, "matches": matches}
+    context = {
+        "form": form,
+        "known_models": known_models,
+        "matches": matches,
+        "notices": notices,
+    }
     return render(request, "requests_queue/new.html", context, status=status)
 
 
 def request_page(request: HttpRequest, request_id: int) -> HttpResponse:
     public = Request.objects.public().with_summary().annotate(vote_count=Count("votes"))
-    asked = get_object_or_404(public, pk=request_id)
+    asked = get_object_or_404(public.prefetch_related("jobs"), pk=request_id)
     jobs = _jobs_with_figures(asked)
     attach_waits(jobs)
     attach_scores(jobs)
-    context = {"asked": asked, "jobs": jobs}
+    context: dict[str, object] = {"asked": asked, "jobs": jobs}
+    if request.user.has_perm(REVIEW):
+        served = decisions.served_hardware()
+        context["too_large"] = decisions.is_too_large(asked, served)
     return render(request, "requests_queue/request.html", context)
 
 
@@ -112,12 +168,10 @@ def _jobs_with_figures(asked: Request) -> list[Job]:
 
 @require_POST
 def vote(request: HttpRequest, request_id: int) -> HttpResponse:
-    asked = get_object_or_404(Request.objects.public().open(), pk=request_id)
+    asked = _request_to_vote_for(request_id)
     with refusals_as_messages(request):
-        if intake.vote_as_reader(asked, request):
-            messages.success(request, "Your vote is counted.")
-        else:
-            messages.success(request, "You have already voted for this.")
+        is_new = intake.vote_as_reader(asked, request)
+        messages.success(request, COUNTED if is_new else COUNTED_BEFORE)
     return redirect(asked)
 
 

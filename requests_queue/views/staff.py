@@ -16,17 +16,10 @@ from requests_queue.waves.suggesting import start_suggested
 from results.access.permissions import admins_only, reviewers_only
 from results.core.errors import RefusalError
 from results.models import EnginePin
-from results.views.common import posted, refusals_as_messages
+from results.views.common import id_or_zero, posted, refusals_as_messages
 
 MOVES = ("top", "up", "down")
 DECISIONS = ("approve", "decline", "cancel", "merge", *MOVES)
-
-
-def _id_or_zero(text: str) -> int:
-    """Read a row's id from a form. Anything else becomes 0, which no row has."""
-    if text.isdecimal() and len(text) < 10:
-        return int(text)
-    return 0
 
 
 @require_POST
@@ -43,20 +36,25 @@ def decide(request: HttpRequest, request_id: int) -> HttpResponse:
     return redirect(asked)
 
 
+def _typed_for(request: HttpRequest, asked: Request, name: str) -> str:
+    """Read a field of a decision. The desk's one form has them for many requests."""
+    return posted(request, f"{name}-{asked.pk}") or posted(request, name)
+
+
 def _apply_decision(request: HttpRequest, asked: Request, decision: str) -> None:
     actor = request.user.get_username()
-    reason = posted(request, "reason")
+    reason = _typed_for(request, asked, "reason")
     if decision == "approve":
-        spill = "spill" in request.POST
+        spill = "spill" in request.POST or f"spill-{asked.pk}" in request.POST
         decisions.approve(asked.pk, actor=actor, reason=reason, spill=spill)
     elif decision == "decline":
         decisions.decline(asked.pk, actor=actor, reason=reason)
     elif decision == "cancel":
         job = request.POST.get("job")
-        job_id = _id_or_zero(job.strip()) if job else None  # None cancels every job
+        job_id = id_or_zero(job.strip()) if job else None  # None cancels every job
         decisions.cancel(asked.pk, actor=actor, reason=reason, job_id=job_id)
     elif decision == "merge":
-        into_id = _id_or_zero(posted(request, "into"))
+        into_id = id_or_zero(_typed_for(request, asked, "into"))
         decisions.merge(asked.pk, into_id, actor=actor)
     else:
         decisions.move(asked.pk, decision, actor=actor)
@@ -65,10 +63,12 @@ def _apply_decision(request: HttpRequest, asked: Request, decision: str) -> None
 @require_POST
 @reviewers_only
 def approve_many(request: HttpRequest) -> HttpResponse:
-    ticked_ids = [_id_or_zero(text) for text in request.POST.getlist("request")]
+    ticked_ids = [id_or_zero(text) for text in request.POST.getlist("request")]
+    if not ticked_ids:
+        messages.error(request, "Tick the requests to queue first.")
     for asked in Request.everything.filter(pk__in=ticked_ids):
         with refusals_as_messages(request, f"Approved {asked}."):
-            decisions.approve(asked.pk, actor=request.user.get_username())
+            _apply_decision(request, asked, "approve")
     return redirect("desk")
 
 
@@ -127,7 +127,7 @@ def suggested_wave(request: HttpRequest) -> HttpResponse:
     pairs = []
     for text in request.POST.getlist("pair"):
         model_id, _, hardware_id = text.partition(" ")
-        pairs.append((_id_or_zero(model_id), _id_or_zero(hardware_id)))
+        pairs.append((id_or_zero(model_id), id_or_zero(hardware_id)))
     with refusals_as_messages(request):
         return redirect(start_suggested(pairs, actor=request.user.get_username()))
     return redirect("desk")

@@ -26,10 +26,13 @@ def start_wave(
     asks = []
     # One model's jobs stay together, so that each host fetches its file once.
     for model, quant, protocol in product(ask.models, quants, protocols):
+        is_ladder = protocol == "ladder"
+        if is_ladder and quant != quants[0]:
+            continue  # one ladder steps through all the quants
         combination = replace(
             ask,
             models=[model],
-            quants=[quant],
+            quants=ask.quants if is_ladder else [quant],
             protocol=protocol,
             options=options[protocol],
         )
@@ -95,12 +98,17 @@ def _is_covered(request: Request, candidate: Candidate, hardware: Hardware) -> b
     standing_figures = FigureVersion.objects.public().filter(withdrawn=False)
     same_jobs = Job.objects.filter(
         candidate__key__in=spellings_of(candidate.key),
-        candidate__quant=candidate.quant,
         hardware=hardware,
         protocol=request.protocol,
         request__engine=request.engine,
         request__variant=request.variant,
     )
+    if request.protocol == "ladder":
+        quants = request.options["quants"]
+        same_jobs = same_jobs.filter(options__quants=quants)
+    else:
+        quants = [candidate.quant]
+        same_jobs = same_jobs.filter(candidate__quant=candidate.quant)
     open_or_measured = Q(status__in=Job.OPEN) | Q(runs__versions__in=standing_figures)
     if same_jobs.filter(open_or_measured).exists():
         return True
@@ -110,9 +118,8 @@ def _is_covered(request: Request, candidate: Candidate, hardware: Hardware) -> b
     same_figures = standing_figures.filter(
         source__kind="lab",
         model__in=LanguageModel.everything.named(candidate.model),
-        quant__iexact=candidate.quant,
         hardware=hardware,
         engine=request.engine,
         protocol=request.protocol,
-    )
-    return same_figures.exclude(has_flag("experiment")).exists()
+    ).exclude(has_flag("experiment"))
+    return all(same_figures.filter(quant__iexact=quant).exists() for quant in quants)

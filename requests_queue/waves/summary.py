@@ -40,7 +40,7 @@ def summarise(wave: Wave) -> Summary:
     figures = list(wave_figures.order_by("figure_id"))
     failed_jobs = (
         jobs.filter(status=Job.Status.FAILED, retried=False)
-        .select_related("candidate", "hardware")
+        .select_related("candidate", "hardware", "request")
         .prefetch_related("attempts")
     )
     return Summary(

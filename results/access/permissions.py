@@ -4,10 +4,13 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar, cast
 
-from django.contrib.auth.decorators import login_required, permission_required
+from django.contrib import messages
+from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.models import Group, Permission
-from django.http import HttpResponseBase
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponseBase
 from django.template.response import SimpleTemplateResponse
+from django.urls import reverse
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -31,8 +34,19 @@ def admins_only(view: View) -> View:
 
 def _only_with(right: str, view: View) -> View:
     """Ask a reader to sign in, and refuse an account that lacks the right."""
-    guard = permission_required(right, raise_exception=True)
-    return login_required(guard(showing_embargoed(view)))
+    guarded = permission_required(right, raise_exception=True)(showing_embargoed(view))
+
+    @wraps(view)
+    def respond(request: HttpRequest, **kwargs: object) -> HttpResponseBase:
+        if request.user.is_authenticated:
+            return guarded(request, **kwargs)
+        if request.method != "POST":
+            return redirect_to_login(request.get_full_path())
+        # Signing in ends with a GET, which only the form's own page can answer.
+        messages.warning(request, "You were signed out, so nothing was changed.")
+        return redirect_to_login(request.headers.get("Referer") or reverse("desk"))
+
+    return cast("View", respond)
 
 
 def showing_embargoed(view: View) -> View:

@@ -74,6 +74,13 @@ def posted(request: HttpRequest, name: str) -> str:
     return request.POST.get(name, "").replace("\0", "").strip()[:MAX_POSTED_LENGTH]
 
 
+def id_or_zero(text: str) -> int:
+    """Read a row's id from a form. Anything else becomes 0, which no row has."""
+    if text.isdecimal() and len(text) < 10:
+        return int(text)
+    return 0
+
+
 @contextmanager
 def refusals_as_messages(request: HttpRequest, success: str = "") -> Iterator[None]:
     """Show the block's refusal on the next page, or else the `success` message."""

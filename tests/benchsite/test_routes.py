@@ -18,7 +18,7 @@ FOR_EVERYONE = """
     results matrix efficiency depth serving memory quality experiments compare choose
     model hardware method run dispute notes note audit audit-entry audit-feed archive
     queue new-request request vote confirm-email reports reproduce status wave robots
-    login logout api-docs api-schema api-figures api-figures-csv api-compare
+    login admin-login logout api-docs api-schema api-figures api-figures-csv api-compare
     api-run-list api-run-detail api-run-receipt api-model-list api-model-detail
     api-hardware-list api-hardware-detail api-audit-list api-audit-detail
     api-request-list api-request-detail estimate estimate-record api-estimate

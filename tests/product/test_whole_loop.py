@@ -68,7 +68,6 @@ def test_a_request_goes_from_forecast_to_score(tmp_path, smol_job, page):
         page.get_by_label("Output tokens").fill("8")
         page.get_by_role("button", name="Send the request").click()
         page.get_by_role("button", name="Send the request anyway").click()
-        page.get_by_role("button", name="Approve").click()
         expect(page.locator(".forecast")).to_contain_text("Decode forecast")
 
         expect(page.locator("#status")).to_have_text("Done", timeout=240_000)

@@ -8,7 +8,7 @@ from requests_queue.hosts import register_host
 from results.core.records import HardwareData
 from tests.support.builders import MACHINE, receipt
 from tests.support.pages import html_of, table_rows, words
-from workers.contract import HostReport, JobSpec
+from workers.contract import Failure, HostReport, JobSpec
 
 USUAL_FORM = {"model": "acme/Tiny-GGUF", "quant": "Q8_0"}
 
@@ -43,6 +43,12 @@ class HostClient:
         """Claim a job, send a receipt for it, and return the job."""
         job = self.claim()
         self.post(f"jobs/{job.id}/receipt/", receipt(job, **receipt_fields))
+        return job
+
+    def fail_next_job(self, cause="No driver."):
+        job = self.claim()
+        failure = Failure(attempt=job.attempt, cause=cause, permanent=True)
+        self.post(f"jobs/{job.id}/failure/", failure)
         return job
 
 
@@ -85,3 +91,16 @@ def queued_models(response):
     table = html_of(response).find(attrs={"aria-label": "Open requests"})
     titles = [words(row["Request"].find("a")) for row in table_rows(table)]
     return [title.split()[0] for title in titles]
+
+
+def filled_in_values(response):
+    """Return what a browser would send for the request form as it stands."""
+    form = html_of(response).select_one("form.stack")
+    values = {}
+    for field in form.select("input[value]:not([type=checkbox])"):
+        values[field["name"]] = field["value"]
+    for field in form.select("textarea"):
+        values[field["name"]] = field.get_text().removeprefix("\n")
+    for option in form.select("option[selected]"):
+        values[option.parent["name"]] = option["value"]
+    return values

@@ -10,26 +10,13 @@ from tests.requests_queue.conftest import (
     approved,
     ask_by_api,
     decide,
+    filled_in_values,
     queued_models,
     received,
 )
-from tests.support.pages import html_of
 from workers.contract import Failure
 
 pytestmark = pytest.mark.django_db
-
-
-def filled_in_values(response):
-    """Return what a browser would send for the request form as it stands."""
-    form = html_of(response).select_one("form.stack")
-    values = {}
-    for field in form.select("input[value]:not([type=checkbox])"):
-        values[field["name"]] = field["value"]
-    for field in form.select("textarea"):
-        values[field["name"]] = field.get_text().removeprefix("\n")
-    for option in form.select("option[selected]"):
-        values[option.parent["name"]] = option["value"]
-    return values
 
 
 def test_no_hardware_means_every_class_with_a_host(api, admin_api, host):

@@ -91,7 +91,7 @@ def test_a_head_to_head_makes_a_job_for_each_pair(client, host):
 def test_a_ladder_takes_its_quants_as_one_candidates_steps():
     ask = intake.RequestInput(["acme/Tiny"], ["Q8_0", "Q4_0"], protocol="ladder")
     request = intake.submit(ask)
-    assert str(request) == "Tiny Q8_0"
+    assert str(request) == "Tiny Q8_0, Q4_0"
     assert request.options["quants"] == ["Q8_0", "Q4_0"]
 
 

@@ -1,9 +1,10 @@
 """What the site learns from Hugging Face about a request."""
 
 import pytest
+from django.utils import timezone
 
 from requests_queue import decisions, intake
-from requests_queue.lookups import look_up_pending
+from requests_queue.lookups import REPEAT_AFTER, look_up_pending
 from requests_queue.models import Job
 from results.models import Hardware
 from tests.requests_queue.conftest import HostClient, ask_by_api, decide, received
@@ -67,3 +68,26 @@ def test_a_name_that_the_hub_does_not_know_stays_off_the_lists_and_can_be_erased
     decisions.decline(number, actor="test", reason="Spam.")
     decisions.erase_words(number, actor="test")
     assert "pills" not in client.get(f"/requests/{number}/").text
+
+
+def test_a_failed_look_up_is_repeated_after_a_while(hub):
+    hub.files = {"tiny-Q8_0.gguf": b"x" * 2**21}
+    hub.is_away = True
+    request = received()
+    look_up_pending()
+    hub.is_away = False
+    look_up_pending()
+    assert "answered 502). It will be repeated" in request.candidates.get().lookup_note
+
+    request.candidates.update(looked_up_at=timezone.now() - REPEAT_AFTER)
+    look_up_pending()
+    candidate = request.candidates.get()
+    assert (candidate.size_gib, candidate.lookup_note) == (2**21 / 2**30, "")
+
+
+def test_a_mistyped_repository_is_explained_on_its_page(client, hub):
+    request = received("acme/Tinny")
+    look_up_pending()
+    page = client.get(request.get_absolute_url()).text
+    assert "no public repository of this name" in page
+    assert "stays off the public lists" in page

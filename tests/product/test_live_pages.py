@@ -1,0 +1,50 @@
+"""Pages that refresh themselves, while someone uses them."""
+
+import httpx2
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.running_site import RunningSite
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    home = tmp_path_factory.mktemp("site") / "home"
+    with RunningSite(home, "--empty", "--no-worker") as running:
+        yield running
+
+
+def ask(site, model):
+    return httpx2.post(f"{site.url}/api/v1/requests/", json={"model": model}).json()
+
+
+def test_the_queue_refreshes_after_a_click_in_its_table(site, page):
+    ask(site, "acme/First")
+    page.goto(f"{site.url}/requests/")
+    table = page.get_by_role("region", name="Open requests")
+    table.get_by_role("columnheader", name="Votes").click()
+
+    ask(site, "acme/Second")
+    expect(table).to_contain_text("Second", timeout=20_000)
+    expect(table).to_be_focused()
+
+
+def test_a_refresh_keeps_a_half_typed_reason(site, page):
+    request = ask(site, "acme/Third")
+    site.sign_in(page, request["url"])
+    page.get_by_label("Reason").fill("Too lar")
+    page.get_by_role("heading", level=1).click()
+
+    token = page.locator("[name=csrfmiddlewaretoken]").first.input_value()
+    edit = {"csrfmiddlewaretoken": token, "model": "acme/Fourth"}
+    page.request.post(f"{site.url}{request['url']}edit/", form=edit)
+    expect(page.get_by_role("heading", level=1)).to_contain_text(
+        "Fourth", timeout=20_000
+    )
+    expect(page.get_by_label("Reason")).to_have_value("Too lar")
+
+    page.get_by_role("button", name="Decline").click()
+    expect(page.locator("#status")).to_have_text("Declined")
+    expect(page.locator("dd.words")).to_have_text("Too lar")

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django import forms
 from django.conf import settings
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -14,6 +15,7 @@ from results.core.errors import TooManyError
 from results.models import Submission
 
 SUBMISSIONS_KEPT = timedelta(days=1)
+HOUR = timedelta(hours=1)
 
 
 def client_address(request: HttpRequest) -> str:
@@ -45,13 +47,17 @@ def sender(request: HttpRequest) -> str:
     return pseudonym(client_address(request))
 
 
+def _recent(key: str, period: timedelta) -> QuerySet[Submission]:
+    return Submission.objects.filter(key=key, time__gt=timezone.now() - period)
+
+
 def spend(key: str, most: int, period: timedelta, what: str) -> None:
     """Count one more submission under a key, or refuse if it has had too many.
 
     A sender who is past the limit costs one read, and waits for no writer.
     """
     now = timezone.now()
-    recent = Submission.objects.filter(key=key, time__gt=now - period)
+    recent = _recent(key, period)
     refusal = TooManyError(f"That is too many {what}. Please try again later.")
     if recent.count() >= most:
         raise refusal
@@ -72,9 +78,17 @@ def count_submission(request: HttpRequest) -> None:
     spend(
         sender(request),
         most=settings.SUBMISSIONS_PER_HOUR,
-        period=timedelta(hours=1),
+        period=HOUR,
         what="submissions in one hour",
     )
+
+
+def is_past_limit(request: HttpRequest) -> bool:
+    """Return whether `count_submission` would refuse, without counting one."""
+    if request.user.has_perm(REVIEW):
+        return False
+    most: int = settings.SUBMISSIONS_PER_HOUR
+    return _recent(sender(request), HOUR).count() >= most
 
 
 class ReaderForm(forms.Form):

@@ -1,4 +1,4 @@
-"""Pages that refresh themselves, while someone uses them."""
+"""Pages that refresh themselves while someone uses them, and forms sent at once."""
 
 import httpx2
 import pytest
@@ -48,3 +48,16 @@ def test_a_refresh_keeps_a_half_typed_reason(site, page):
     page.get_by_role("button", name="Decline").click()
     expect(page.locator("#status")).to_have_text("Declined")
     expect(page.locator("dd.words")).to_have_text("Too lar")
+
+
+def test_a_form_sent_six_times_at_once_makes_one_note(site, page):
+    site.sign_in(page, "/notes/new/")
+    page.get_by_label("Title").fill("Drivers")
+    page.get_by_label("Body").fill("They are new.")
+    addresses = page.evaluate("""() => {
+        const body = new FormData(document.querySelector("main form"));
+        const send = () => fetch("", {method: "POST", body}).then((it) => it.url);
+        return Promise.all(Array.from({length: 6}, send));
+    }""")
+    assert set(addresses) == {f"{site.url}/notes/drivers/"}
+    assert site.get("/notes/").text.count("/notes/drivers") == 1

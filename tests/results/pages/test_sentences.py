@@ -6,7 +6,7 @@ import statistics
 import pytest
 
 from results.core.vocabulary.flags import is_settled
-from results.models import FigureVersion, Hardware, LanguageModel
+from results.models import FigureVersion, Hardware, LanguageModel, Run
 from tests.results.pages.reading import csv_rows, row_of, said, tables, tables_in, texts
 from tests.support.pages import html_of, words
 from tests.support.reader_pages import QUESTIONS
@@ -24,9 +24,14 @@ PAGES = [
     "/models/gpt-oss-120b/",
     "/hardware/r9700-32gb/",
     "/hardware/h200/",
-    "/runs/10/",
-    "/runs/10/history/",
+    "/runs/{run}/",
+    "/runs/{run}/history/",
 ]
+
+
+def with_a_run(path):
+    """Fill in the sample's tenth run, whose id on PostgreSQL follows earlier tests."""
+    return path.format(run=Run.objects.order_by("pk")[9].pk)
 
 
 def settled(rows, column, unit="tok/s"):
@@ -42,7 +47,7 @@ def settled(rows, column, unit="tok/s"):
 
 @pytest.mark.parametrize("path", ["/", *PAGES])
 def test_the_answer_is_the_pages_description_and_each_number_is_a_link(client, path):
-    page = html_of(client.get(path))
+    page = html_of(client.get(with_a_run(path)))
     answer = page.find(id="verdict")
     for extra in answer.select(".mark, del"):
         extra.decompose()
@@ -56,12 +61,13 @@ def test_the_answer_is_the_pages_description_and_each_number_is_a_link(client, p
     for link in answer.select("a"):
         assert not link["href"].startswith("#") or page.find(id=link["href"][1:])
         link.replace_with("…")
-    if path != "/runs/10/":  # it names its setup in plain words
+    if path != "/runs/{run}/":  # it names its setup in plain words
         assert re.findall(r"(?<![\w$,.-])\d[\d,.]*(?![\w-])", words(answer)) == []
 
 
 @pytest.mark.parametrize("path", PAGES)
 def test_each_figure_in_an_answer_stands_in_a_table(client, path):
+    path = with_a_run(path)
     page = html_of(client.get(path))
     in_tables = set()
     route, _, query = path.partition("?")

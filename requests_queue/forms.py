@@ -1,4 +1,4 @@
-"""The forms for a request, a wave and a pinned build."""
+"""The form for a request."""
 
 import re
 from collections.abc import Iterable
@@ -221,28 +221,3 @@ class RequestForm(ReaderForm):
         """Show each error beside its field, or on top if the form has no such field."""
         for name, messages in error.message_dict.items():
             self.add_error(name if name in self.fields else None, messages[0])
-
-
-class WaveForm(RequestForm):
-    name = forms.CharField(max_length=200)
-    model = forms.CharField(
-        label="Models",
-        max_length=20_000,
-        widget=forms.Textarea({"rows": 6}),
-        help_text="One a line.",
-    )
-    protocols = forms.MultipleChoiceField(
-        choices=PROTOCOL_CHOICES,
-        widget=forms.CheckboxSelectMultiple,
-        initial=[intake.DEFAULT_PROTOCOL],
-    )
-    # None is how a Django form drops an inherited field.
-    protocol = reason = None  # type: ignore[assignment]
-    field_order = ["name"]
-
-
-class PinForm(forms.Form):
-    engine = forms.ChoiceField(choices=ENGINE_CHOICES)
-    build = forms.CharField(
-        max_length=80, help_text="The commit or version, as the status page shows it."
-    )

@@ -1,8 +1,8 @@
 """The addresses of the queue's pages."""
 
-from django.urls import path
+from django.urls import include, path
 
-from requests_queue.views import readers, staff
+from requests_queue.views import hosts, readers, staff
 
 urlpatterns = [
     path("requests/", readers.queue, name="queue"),
@@ -10,15 +10,12 @@ urlpatterns = [
     path("requests/<int:request_id>/", readers.request_page, name="request"),
     path("requests/<int:request_id>/vote/", readers.vote, name="vote"),
     path("requests/confirm/<slug:token>/", readers.confirm_email, name="confirm-email"),
-    path("status/", readers.status, name="status"),
-    path("waves/<int:wave_id>/", readers.wave_page, name="wave"),
     path("requests/<int:request_id>/decide/", staff.decide, name="decide-request"),
     path("requests/<int:request_id>/edit/", staff.edit_request, name="edit-request"),
     path("requests/approve/", staff.approve_many, name="approve-many"),
     path("requests/plan/", staff.plan_work, name="plan-work"),
     path("jobs/<int:job_id>/retry/", staff.retry_job, name="retry-job"),
-    path("waves/new/", staff.new_wave, name="new-wave"),
-    path("waves/suggested/", staff.suggested_wave, name="suggested-wave"),
-    path("pins/", staff.pins, name="pins"),
-    path("hosts/<int:host_id>/", staff.change_host, name="change-host"),
+    path("", include("requests_queue.waves.urls")),
+    path("status/", hosts.status, name="status"),
+    path("hosts/<int:host_id>/", hosts.change_host, name="change-host"),
 ]

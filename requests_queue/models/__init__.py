@@ -10,10 +10,10 @@ from requests_queue.models.requests import (
     Candidate,
     Request,
     RequestQuerySet,
-    Wave,
-    WaveQuerySet,
     embargoed_names,
 )
+from requests_queue.models.roadmap import RoadmapItem
+from requests_queue.models.waves import Wave, WaveQuerySet
 
 __all__ = [
     "READERS_WORDS",
@@ -27,6 +27,7 @@ __all__ = [
     "PromptSet",
     "Request",
     "RequestQuerySet",
+    "RoadmapItem",
     "Subscriber",
     "Sweep",
     "Vote",

@@ -1,4 +1,4 @@
-"""Requests, the models that they name, and the waves that group them."""
+"""Requests, and the models that they name."""
 
 from collections import Counter
 from typing import Self
@@ -33,32 +33,6 @@ def spellings_of(key: str) -> list[str]:
     """
     aliases = ModelAlias.objects.filter(entry__aliases__key=key)
     return list(aliases.values_list("key", flat=True)) or [key]
-
-
-class WaveQuerySet(HidingQuerySet["Wave"]):
-    def public(self) -> Self:
-        return self.without_embargoed()
-
-    def embargoed_rows(self) -> models.Q:
-        """Match the waves with an embargoed model, which their names may give away."""
-        return models.Q(requests__candidates__key__in=embargoed_names())
-
-
-class Wave(models.Model):
-    """A wave is a batch of requests that an admin queued together."""
-
-    name = models.CharField(max_length=200)
-    created_at = models.DateTimeField(default=timezone.now)
-    skipped = models.PositiveIntegerField(default=0)
-
-    objects = HidingManager.from_queryset(WaveQuerySet)()
-    everything = WaveQuerySet.as_manager()
-
-    def __str__(self) -> str:
-        return self.name
-
-    def get_absolute_url(self) -> str:
-        return reverse("wave", args=[self.pk])
 
 
 class RequestQuerySet(HidingQuerySet["Request"]):
@@ -125,7 +99,7 @@ class Request(models.Model):
     )
     planned = models.BooleanField(default=False)
     wave = models.ForeignKey(
-        Wave, models.PROTECT, null=True, blank=True, related_name="requests"
+        "Wave", models.PROTECT, null=True, blank=True, related_name="requests"
     )
     merged_into = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="+"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Page, Paginator
+from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch, Q
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
@@ -16,33 +16,24 @@ from requests_queue.forecasting import attach_scores
 from requests_queue.forms import RequestForm, prefill
 from requests_queue.models import (
     WITH_JOBS,
-    Attempt,
     Candidate,
-    Host,
     Job,
     Request,
     Subscriber,
-    Wave,
 )
 from requests_queue.ranking import attach_waits
-from requests_queue.waves import summarise
 from results.access import limits
 from results.access.permissions import REVIEW
 from results.core.errors import RefusalError, TooManyError
 from results.models import FigureVersion, LanguageModel
-from results.pages.answers.builds import build_history
-from results.pages.answers.scope import Scope
 from results.queries.findings import attach_findings
 from results.views.common import (
     id_or_zero,
     page_of,
-    page_within,
     posted,
     refusals_as_messages,
-    table_download,
 )
 
-WAVE_LIST_BYTES = 50_000  # of the page, for each of its four lists
 ENDED_PER_PAGE = 20
 COUNTED = "Your vote is counted."
 COUNTED_BEFORE = "You have already voted for this."
@@ -184,66 +175,3 @@ def confirm_email(request: HttpRequest, token: str) -> HttpResponse:
         return redirect(subscriber.request)
     title = f"Email me when request {subscriber.request_id} ends"
     return render(request, "form.html", {"title": title, "action": "Confirm"})
-
-
-def status(request: HttpRequest) -> HttpResponse:
-    jobs = Job.objects.filter(status__in=Job.OPEN, request__in=Request.objects.public())
-    running_first = (
-        jobs.select_related("candidate", "hardware", "request")
-        .prefetch_related("attempts")
-        .order_by("-status", *Job.BY_URGENCY)
-    )
-    shown_jobs = list(running_first[:200])
-    attach_waits(shown_jobs)
-    live_attempts = Attempt.objects.filter(ended_at=None)
-    context = {
-        "hosts": Host.objects.filter(revoked=False).select_related("hardware")[:200],
-        "busy": set(live_attempts.values_list("host", flat=True)),
-        "jobs": shown_jobs,
-        "job_count": jobs.count(),
-        "waves": Wave.objects.public().order_by("-pk")[:10],
-    }
-    return render(request, "requests_queue/status.html", context)
-
-
-def wave_page(request: HttpRequest, wave_id: int) -> HttpResponseBase:
-    is_reviewer = request.user.has_perm(REVIEW)
-    waves = Wave.everything.all() if is_reviewer else Wave.objects.public()
-    wave = get_object_or_404(waves, pk=wave_id)
-    summary = summarise(wave)
-    scope = Scope(request)
-    setups = {figure.setup for figure in summary.figures}
-    shifts = build_history(
-        scope, FigureVersion.objects.public().filter(setup__in=setups)
-    )
-    if scope.tables.is_csv:
-        return table_download(scope.tables, [shifts])
-    asked = request.GET.get
-    records = _page_of_figures(summary.records, asked("records"))
-    refusals = _page_of_figures(summary.refusals, asked("refusals"))
-    rows = _page_of_figures(summary.figures, asked("rows"))
-    failures = page_within(
-        WAVE_LIST_BYTES, summary.failures, _failure_text, asked("failures")
-    )
-    context = {
-        "wave": wave,
-        "summary": summary,
-        "records": records,
-        "refusals": refusals,
-        "rows": rows,
-        "failures": failures,
-        "tables": scope.tables.tables([shifts]),
-    }
-    return render(request, "requests_queue/wave.html", context)
-
-
-def _page_of_figures(
-    figures: list[FigureVersion], number: str | None
-) -> Page[FigureVersion]:
-    page = page_within(WAVE_LIST_BYTES, figures, lambda figure: figure.note, number)
-    attach_findings(page)
-    return page
-
-
-def _failure_text(job: Job) -> str:
-    return job.last_attempt.cause if job.last_attempt else ""

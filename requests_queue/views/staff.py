@@ -1,4 +1,4 @@
-"""What reviewers and admins do to requests, hosts and waves."""
+"""What reviewers and admins do to requests."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from requests_queue import decisions, hosts, intake, waves
-from requests_queue.forms import PinForm, RequestForm, WaveForm
-from requests_queue.models import Host, Job, Request
-from requests_queue.waves.suggesting import start_suggested
-from results.access.permissions import admins_only, reviewers_only
+from requests_queue import decisions
+from requests_queue.forms import RequestForm
+from requests_queue.models import Job, Request
+from results.access.permissions import reviewers_only
 from results.core.errors import RefusalError
-from results.models import EnginePin
 from results.views.common import id_or_zero, posted, refusals_as_messages
 
 MOVES = ("top", "up", "down")
@@ -92,9 +90,9 @@ def edit_request(request: HttpRequest, request_id: int) -> HttpResponse:
     form = RequestForm(request.POST or None, initial=initial, for_staff=True)
     if form.is_valid():
         actor = request.user.get_username()
-        with _refusals_as_form_errors(form):
+        with refusals_as_form_errors(form):
             return redirect(decisions.edit(asked.pk, form.ask(), actor=actor))
-    return _form_page(request, form, title="Edit a request", action="Save")
+    return form_page(request, form, title="Edit a request", action="Save")
 
 
 @reviewers_only
@@ -102,39 +100,13 @@ def plan_work(request: HttpRequest) -> HttpResponse:
     form = RequestForm(request.POST or None, for_staff=True)
     if form.is_valid():
         actor = request.user.get_username()
-        with _refusals_as_form_errors(form):
+        with refusals_as_form_errors(form):
             return redirect(decisions.plan(form.ask(), actor=actor))
-    return _form_page(request, form, title="Post planned work", action="Post it")
-
-
-@admins_only
-def new_wave(request: HttpRequest) -> HttpResponse:
-    form = WaveForm(request.POST or None, for_staff=True)
-    if form.is_valid():
-        name = form.cleaned_data["name"]
-        protocols = form.cleaned_data["protocols"]
-        actor = request.user.get_username()
-        with _refusals_as_form_errors(form):
-            ask = form.ask()
-            intake.check_wave_size(ask, protocols)
-            return redirect(waves.start_wave(name, ask, protocols, actor=actor))
-    return _form_page(request, form, title="Start a wave", action="Queue it")
-
-
-@require_POST
-@admins_only
-def suggested_wave(request: HttpRequest) -> HttpResponse:
-    pairs = []
-    for text in request.POST.getlist("pair"):
-        model_id, _, hardware_id = text.partition(" ")
-        pairs.append((id_or_zero(model_id), id_or_zero(hardware_id)))
-    with refusals_as_messages(request):
-        return redirect(start_suggested(pairs, actor=request.user.get_username()))
-    return redirect("desk")
+    return form_page(request, form, title="Post planned work", action="Post it")
 
 
 @contextmanager
-def _refusals_as_form_errors(form: RequestForm) -> Iterator[None]:
+def refusals_as_form_errors(form: RequestForm) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
@@ -143,60 +115,8 @@ def _refusals_as_form_errors(form: RequestForm) -> Iterator[None]:
         form.add_error(None, str(refusal))
 
 
-def _form_page(
+def form_page(
     request: HttpRequest, form: RequestForm, *, title: str, action: str
 ) -> HttpResponse:
     context = {"form": form, "title": title, "action": action}
     return render(request, "requests_queue/new.html", context)
-
-
-@admins_only
-def pins(request: HttpRequest) -> HttpResponse:
-    """Pin an engine build, in two steps.
-
-    The first submission lists the rows that the build would leave behind. The second
-    pins it, and says whether to run those rows again.
-    """
-    form = PinForm(request.POST or None)
-    if not form.is_valid():
-        return _pins_page(request, form, affected=None)
-    engine = form.cleaned_data["engine"]
-    build = form.cleaned_data["build"]
-    choice = posted(request, "choice")
-    if choice:
-        actor = request.user.get_username()
-        wave = waves.change_pin(engine, build, rerun=choice == "rerun", actor=actor)
-        return redirect(wave or "pins")
-    affected = waves.jobs_off_build(engine, build)
-    if not hosts.any_host_has_build(engine, build):
-        messages.warning(
-            request,
-            f"No host reports build {build} of {engine}, "
-            "so every new run would be flagged.",
-        )
-    return _pins_page(request, form, affected)
-
-
-def _pins_page(
-    request: HttpRequest, form: PinForm, affected: list[Job] | None
-) -> HttpResponse:
-    context = {
-        "title": "Pinned engine builds",
-        "form": form,
-        "affected": affected,
-        "pins": EnginePin.objects.all(),
-    }
-    return render(request, "requests_queue/pins.html", context)
-
-
-@require_POST
-@admins_only
-def change_host(request: HttpRequest, host_id: int) -> HttpResponse:
-    host = get_object_or_404(Host, pk=host_id)
-    digest = posted(request, "adopt")
-    with refusals_as_messages(request):
-        if digest:
-            hosts.adopt_proposal(host, digest, actor=request.user.get_username())
-            return redirect("desk")
-        hosts.change_host(host, posted(request, "change"))
-    return redirect("status")

@@ -121,6 +121,7 @@ SECTIONS = {
     ),
     "The lab": (
         ReaderPage("notes", "notes/", notes.notes, "Notes"),
+        ReaderPage("roadmap", "roadmap/", None, "Roadmap", has_a_past=False),
         ReaderPage("method", "method/", method.method, "Method"),
         ReaderPage("audit", "audit/", audit.audit_log, "Audit log"),
     ),

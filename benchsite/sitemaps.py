@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from benchsite.reader_pages import TABS, ReaderPage
+from requests_queue.models import RoadmapItem
 from results.models import Hardware, LanguageModel, Note, Run
 
 
@@ -42,6 +43,11 @@ class Notes(Section):
         return Note.objects.public().order_by("pk")
 
 
+class Roadmap(Section):
+    def items(self) -> QuerySet[RoadmapItem]:
+        return RoadmapItem.objects.public().order_by("pk")
+
+
 class Runs(Section):
     def items(self) -> QuerySet[Run, int]:
         return Run.objects.public().order_by("pk").values_list("pk", flat=True)
@@ -55,5 +61,6 @@ SITEMAPS: dict[str, Any] = {
     "models": Models,
     "hardware": Machines,
     "notes": Notes,
+    "roadmap": Roadmap,
     "runs": Runs,
 }

@@ -16,6 +16,7 @@ urlpatterns = [
     path("requests/plan/", staff.plan_work, name="plan-work"),
     path("jobs/<int:job_id>/retry/", staff.retry_job, name="retry-job"),
     path("", include("requests_queue.waves.urls")),
+    path("", include("requests_queue.roadmap.urls")),
     path("status/", hosts.status, name="status"),
     path("hosts/<int:host_id>/", hosts.change_host, name="change-host"),
 ]

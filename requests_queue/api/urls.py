@@ -3,10 +3,11 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-from requests_queue.api import hosts, requests
+from requests_queue.api import hosts, requests, roadmap
 
 router = SimpleRouter()
 router.register("requests", requests.Requests, "api-request")
+router.register("roadmap", roadmap.Roadmap, "api-roadmap")
 
 urlpatterns = [
     path("host/identity/", hosts.Identity.as_view(), name="host-identity"),

@@ -1,10 +1,10 @@
 """The queue's tables."""
 
-from requests_queue.models import merging  # noqa: F401 (it connects its receivers)
+from requests_queue.models import mentions, merging  # noqa: F401 (their receivers)
 from requests_queue.models.hosts import ROLL_CALL, Ability, Host, Sweep
 from requests_queue.models.jobs import WITH_JOBS, Attempt, Job
 from requests_queue.models.prompt_sets import PromptSet, validate_prompts
-from requests_queue.models.readers import Subscriber, Vote, new_token
+from requests_queue.models.readers import RoadmapVote, Subscriber, Vote, new_token
 from requests_queue.models.requests import (
     READERS_WORDS,
     Candidate,
@@ -28,6 +28,7 @@ __all__ = [
     "Request",
     "RequestQuerySet",
     "RoadmapItem",
+    "RoadmapVote",
     "Subscriber",
     "Sweep",
     "Vote",

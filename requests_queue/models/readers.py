@@ -1,4 +1,4 @@
-"""What readers attach to a request: a vote, or an address to be told at."""
+"""What readers attach to a request or a plan: a vote, or an address to be told at."""
 
 import secrets
 
@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from requests_queue.models.requests import Request
+from requests_queue.models.roadmap import RoadmapItem
 
 
 class Vote(models.Model):
@@ -22,6 +23,31 @@ class Vote(models.Model):
 
     def __str__(self) -> str:
         return f"Vote for request {self.request_id}"
+
+
+class RoadmapVote(models.Model):
+    item = models.ForeignKey(RoadmapItem, models.CASCADE, related_name="votes")
+    voter = models.CharField(
+        max_length=32, help_text="A keyed hash of the reader's network address."
+    )
+    question = models.ForeignKey(
+        Request,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The question that brought the vote, and with which it leaves again.",
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["item", "voter"], name="one_roadmap_vote_each"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Vote for roadmap item {self.item_id}"
 
 
 def new_token() -> str:

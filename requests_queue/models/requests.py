@@ -6,13 +6,17 @@ from typing import Self
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import Truncator
 
 from requests_queue.models.prompt_sets import PromptSet
-from results.models import Hardware, ModelAlias
+from requests_queue.models.roadmap import RoadmapItem
+from results.models import Hardware, LanguageModel, ModelAlias
 from results.models.embargo import HidingManager, HidingQuerySet
+from results.models.runs import embargoed_models
 
 # These settings are free text. Like the reason, they are public only after approval.
 READERS_WORDS = ("prompt", "draft_model")
+TITLE_LENGTH = 120  # of a question
 
 
 def embargoed_names() -> models.QuerySet[ModelAlias, str]:
@@ -21,9 +25,14 @@ def embargoed_names() -> models.QuerySet[ModelAlias, str]:
 
 
 def embargoed_request_ids() -> "models.QuerySet[Candidate, int]":
-    """Return the ids of the requests that name an embargoed model."""
-    embargoed = Candidate.everything.filter(key__in=embargoed_names())
-    return embargoed.values_list("request", flat=True)
+    """Return the ids of the requests that name an embargoed model, even in words."""
+    embargoed = Candidate.everything.filter(key__in=embargoed_names()).order_by()
+    in_words = Request.about.through.objects.filter(
+        languagemodel__in=embargoed_models()
+    )
+    return embargoed.values_list("request", flat=True).union(
+        in_words.values_list("request", flat=True), all=True
+    )
 
 
 def spellings_of(key: str) -> list[str]:
@@ -45,13 +54,14 @@ class RequestQuerySet(HidingQuerySet["Request"]):
     def listed(self) -> Self:
         """Keep the public requests that may appear in lists.
 
-        A name that Hugging Face does not know is a reader's free text, so it waits
-        for approval.
+        A question, or a name that Hugging Face does not know, is a reader's free text,
+        so it waits for approval.
         """
         unknown = Candidate.everything.filter(
             not_found=True, request__approved_at=None, request__planned=False
         )
-        return self.public().exclude(pk__in=unknown.values("request"))
+        known = self.public().exclude(pk__in=unknown.values("request"))
+        return known.exclude(protocol="", approved_at=None)
 
     def open(self) -> Self:
         return self.filter(status__in=Request.OPEN)
@@ -61,7 +71,10 @@ class RequestQuerySet(HidingQuerySet["Request"]):
 
 
 class Request(models.Model):
-    """A request is what a reader asked the lab to measure."""
+    """A request is what a reader asked the lab to measure.
+
+    One that only asks in words is a question: it has no candidate, engine or protocol.
+    """
 
     class Status(models.TextChoices):
         RECEIVED = "received", "Awaiting approval"
@@ -85,6 +98,15 @@ class Request(models.Model):
     reason = models.TextField(
         blank=True, help_text="The reader's words; public only after approval."
     )
+    question = models.TextField(
+        blank=True, help_text="The reader's words; public only after approval."
+    )
+    about = models.ManyToManyField(
+        LanguageModel,
+        blank=True,
+        related_name="+",
+        help_text="The models that its public question names, whose embargo hides it.",
+    )
     status = models.CharField(
         max_length=10, choices=Status, default=Status.RECEIVED, db_index=True
     )
@@ -101,6 +123,14 @@ class Request(models.Model):
     wave = models.ForeignKey(
         "Wave", models.PROTECT, null=True, blank=True, related_name="requests"
     )
+    roadmap_item = models.ForeignKey(
+        RoadmapItem,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="requests",
+        help_text="Blank in a wave, which has its own.",
+    )
     merged_into = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="+"
     )
@@ -113,6 +143,9 @@ class Request(models.Model):
     everything = RequestQuerySet.as_manager()
 
     def __str__(self) -> str:
+        if self.is_question:
+            one_line = " ".join(self.public_words.split())
+            return Truncator(one_line).chars(TITLE_LENGTH) or f"Question {self.pk}"
         return " vs ".join(map(self.title_of, self.candidates.all()))
 
     def get_absolute_url(self) -> str:
@@ -128,10 +161,23 @@ class Request(models.Model):
         return self.status in self.OPEN
 
     @property
+    def is_question(self) -> bool:
+        return not self.protocol
+
+    @property
+    def is_moved_to_roadmap(self) -> bool:
+        """Whether it was a question, and has ended by becoming part of an item."""
+        return self.is_question and self.roadmap_item_id is not None
+
+    @property
     def status_words(self) -> str:
         """The status, made exact where one status covers different ends."""
         if self.merged_into_id:
             return "Merged"
+        if self.is_moved_to_roadmap:
+            return "Moved to the roadmap"
+        if self.is_question and self.status == self.Status.DONE:
+            return "Answered"
         if self.planned and self.status == self.Status.RECEIVED:
             return "Planned"
         if self.status == self.Status.DONE and len(self.job_counts) > 1:
@@ -170,6 +216,11 @@ class Request(models.Model):
     @property
     def text_is_public(self) -> bool:
         return self.planned or self.approved_at is not None
+
+    @property
+    def public_words(self) -> str:
+        """Its question, once that is public."""
+        return self.question if self.text_is_public else ""
 
     @property
     def public_settings(self) -> dict[str, object]:

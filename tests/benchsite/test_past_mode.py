@@ -24,6 +24,7 @@ WITHOUT_A_PAST = {
     "estimate-record",
     "new-request",
     "reproduce",
+    "roadmap",
     "status",
     "login",
     "api-docs",

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from requests_queue.models import Subscriber, Wave
+from requests_queue.models import RoadmapItem, Subscriber, Wave
 from results.models import Dispute, Report
 from results.review.notes import publish_note
 from tests.requests_queue.conftest import HostClient, approved
@@ -23,6 +23,7 @@ FOR_EVERYONE = """
     api-hardware-list api-hardware-detail api-audit-list api-audit-detail
     api-request-list api-request-detail estimate estimate-record api-estimate
     models machines history play badge sitemap sitemap-section
+    roadmap roadmap-item roadmap-vote api-roadmap-list api-roadmap-detail
 """
 FOR_REVIEWERS = """
     desk password decide-request edit-request approve-many plan-work retry-job
@@ -32,6 +33,7 @@ FOR_REVIEWERS = """
 FOR_ADMINS = """
     import api-imports correct decide-run score-run new-note note-reviewed new-wave
     pins suggested-wave change-host api-corrections
+    new-roadmap-item edit-roadmap-item drop-roadmap-item change-roadmap-item
 """
 FOR_HOSTS = "host-identity host-report host-claim"
 FOR_THE_JOBS_HOST = "host-heartbeat host-failure host-receipt"
@@ -79,7 +81,9 @@ def make_paths(host):
     asked = approved()
     subscriber = Subscriber.objects.create(request=asked, address="a@example.org")
     note = publish_note("N", "Text.", actor="admin")
+    item = RoadmapItem.objects.create(title="R")
     values = {
+        "item_id": item.pk,
         "run_id": version.run_id,
         "figure_id": version.figure_id,
         "request_id": asked.pk,
@@ -95,7 +99,7 @@ def make_paths(host):
     }
     # What `slug` and `pk` name depends on the route's subject.
     slugs = {"model": "tiny-8b", "hardware": "card-a", "note": note.slug}
-    keys = {"run": version.run_id, "request": asked.pk, "audit": 1}
+    keys = {"run": version.run_id, "request": asked.pk, "audit": 1, "roadmap": item.pk}
 
     paths = {}
     for name, arguments in ROUTES.items():

@@ -1,0 +1,1 @@
+"""The roadmap: what the lab plans, how far each plan has come, and readers' votes."""

@@ -1,0 +1,121 @@
+"""How far a roadmap item has come. It is never stored, so it cannot go stale."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import Count, Max, Q, QuerySet
+
+from requests_queue.models import Job, Request, RoadmapItem, RoadmapVote
+
+Stage = RoadmapItem.Stage
+OPEN_STATES = (Stage.RUNNING, Stage.PLANNED)
+# A request belongs to an item by itself or through its wave, and never both ways.
+WAYS_TO_BELONG = ("request__roadmap_item", "request__wave__roadmap_item")
+
+
+class JobCounts(Counter[str]):
+    """How many jobs have each status. A retried job counts as its copy."""
+
+    @property
+    def open(self) -> int:
+        return sum(self[status] for status in Job.OPEN)
+
+    @property
+    def words(self) -> str:
+        """Such as "2 of 5 jobs done, 1 running, 2 queued"."""
+        jobs = "job" if self.total() == 1 else "jobs"
+        parts = [f"{self[Job.Status.DONE]:,} of {self.total():,} {jobs} done"]
+        for status in Job.Status.values:
+            if self[status] and status != Job.Status.DONE:
+                parts.append(f"{self[status]:,} {status}")
+        return ", ".join(parts)
+
+
+@dataclass
+class Progress:
+    """An item with its votes and its work, of which embargoed jobs are part too."""
+
+    item: RoadmapItem
+    changed_at: datetime  # of the item or of its work
+    votes: int = 0
+    jobs: JobCounts = field(default_factory=JobCounts)
+    undecided: int = 0  # requests that are planned or await approval
+
+    @property
+    def state(self) -> str:
+        """What the lab last said, unless the item's work says otherwise."""
+        stage = self.item.stage
+        if self.jobs.open or stage == Stage.RUNNING:
+            return Stage.RUNNING
+        if stage == Stage.DROPPED:
+            return Stage.DROPPED
+        has_results = self.jobs[Job.Status.DONE] > 0
+        if self.undecided:
+            return Stage.RUNNING if has_results else Stage.PLANNED
+        return Stage.DONE if has_results or stage == Stage.DONE else Stage.PLANNED
+
+    @property
+    def state_words(self) -> str:
+        done = self.jobs[Job.Status.DONE]
+        if self.state == Stage.DONE and 0 < done < self.jobs.total():
+            return "Partly done"
+        return Stage(self.state).label
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    @property
+    def drop_reason(self) -> str:
+        return self.item.drop_reason if self.state == Stage.DROPPED else ""
+
+
+def progress_of(item: RoadmapItem) -> Progress:
+    [progress] = progress_of_each([item])
+    return progress
+
+
+def progress_of_each(items: Iterable[RoadmapItem]) -> list[Progress]:
+    by_id = {item.pk: Progress(item, item.changed_at) for item in items}
+    for way in WAYS_TO_BELONG:
+        jobs = Job.everything.filter(Q((f"{way}__in", by_id)), retried=False)
+        groups = jobs.order_by().values_list(way, "status")
+        for item_id, status, count, changed_at in groups.annotate(
+            Count("pk"), Max("request__changed_at")
+        ):
+            progress = by_id[item_id]
+            progress.jobs[status] += count
+            progress.changed_at = max(progress.changed_at, changed_at)
+
+    undecided = Request.everything.filter(
+        roadmap_item__in=by_id, status=Request.Status.RECEIVED
+    )
+    for item_id, count in undecided.values_list("roadmap_item").annotate(Count("pk")):
+        by_id[item_id].undecided = count
+    votes = RoadmapVote.objects.filter(item__in=by_id)
+    for item_id, count in votes.values_list("item").annotate(Count("pk")):
+        by_id[item_id].votes = count
+    return list(by_id.values())
+
+
+def by_state(items: QuerySet[RoadmapItem]) -> dict[str, list[Progress]]:
+    """Group items: the open ones in the lab's order, the ended ones latest first."""
+    groups: dict[str, list[Progress]] = {
+        state: [] for state in (*OPEN_STATES, Stage.DONE, Stage.DROPPED)
+    }
+    for progress in progress_of_each(items):
+        groups[progress.state].append(progress)
+    for state in (Stage.DONE, Stage.DROPPED):
+        groups[state].sort(key=lambda progress: progress.changed_at, reverse=True)
+    return groups
+
+
+def job_counts_by_wave(wave_ids: list[int]) -> dict[int, JobCounts]:
+    counts = {wave_id: JobCounts() for wave_id in wave_ids}
+    jobs = Job.everything.filter(request__wave__in=wave_ids, retried=False)
+    groups = jobs.order_by().values_list("request__wave", "status")
+    for wave_id, status, count in groups.annotate(Count("pk")):
+        counts[wave_id][status] = count
+    return counts

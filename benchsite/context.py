@@ -1,14 +1,18 @@
 """What every template is given."""
 
+from functools import partial
+
 from django.conf import settings
 from django.http import HttpRequest
 
 from benchsite.navigation import navigation
 from benchsite.past_mode import has_a_past, time_shown
+from benchsite.pinned_notes import pinned_to_page
 from results.queries.catalog_index import catalog_index
 
 
 def site(request: HttpRequest) -> dict[str, object]:
+    marks_used: set[str] = set()  # filled as figures are drawn, and read by the legend
     return {
         "lab_name": settings.LAB_NAME,
         "lab_contact": settings.LAB_CONTACT,
@@ -19,7 +23,8 @@ def site(request: HttpRequest) -> dict[str, object]:
         "has_a_past": has_a_past(request.path),
         "as_of": time_shown(request),
         "has_sample": _has_sample,  # called only by a template that asks
-        "marks_used": set(),  # filled as figures are drawn, and read by the legend
+        "pinned_notes": partial(pinned_to_page, request, marks_used),
+        "marks_used": marks_used,
     }
 
 

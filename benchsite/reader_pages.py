@@ -120,7 +120,7 @@ SECTIONS = {
         ReaderPage("status", "status/", None, "Hosts and jobs", has_a_past=False),
     ),
     "The lab": (
-        ReaderPage("notes", "notes/", notes.notes, "Notes"),
+        ReaderPage("notes", "notes/", notes.notes, "Notes", cached=True),
         ReaderPage("roadmap", "roadmap/", None, "Roadmap", has_a_past=False),
         ReaderPage("method", "method/", method.method, "Method"),
         ReaderPage("audit", "audit/", audit.audit_log, "Audit log"),

@@ -9,7 +9,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 from benchsite import reader_pages
 from benchsite.sitemaps import SITEMAPS
-from benchsite.views import desk, errors, reproduce
+from benchsite.views import desk, errors, pin_note, reproduce
 
 api_docs = TemplateView.as_view(template_name="benchsite/api_docs.html")
 robots = TemplateView.as_view(template_name="robots.txt", content_type="text/plain")
@@ -31,6 +31,7 @@ urlpatterns = [
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("api/v1/", api_docs, name="api-docs"),
     path("runs/<int:run_id>/reproduce/", reproduce.reproduce, name="reproduce"),
+    path("notes/<slug:slug>/pin/", pin_note.pin_note, name="note-pin"),
     path("desk/", desk.desk, name="desk"),
     path("login/", login, name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from results.core.errors import RefusalError
+from results.core.records import sha256
 
 MAX_MEGABYTES = 10
 MAX_BYTES = MAX_MEGABYTES * 2**20
@@ -50,6 +51,11 @@ def reencode(upload: bytes, longest_side: int) -> Picture:
     content = BytesIO()
     image.save(content, written_as, quality=QUALITY)
     return Picture(content.getvalue(), f"image/{written_as.lower()}", *image.size)
+
+
+def image_key(content: bytes) -> str:
+    """Return the name of a stored image, which no other content has."""
+    return sha256(content)[:32]
 
 
 def _pixels_of(original: Image.Image, longest_side: int) -> Image.Image:

@@ -12,10 +12,10 @@ from results.models.catalog import (
 )
 from results.models.estimates import Forecast, Repository, StoredFit
 from results.models.figures import Figure, FigureVersion
+from results.models.notes import Note, NoteImage, NoteSubject, NoteVersion
 from results.models.review import (
     Dispute,
     Finding,
-    Note,
     Report,
     SecondReading,
     Submission,
@@ -39,6 +39,9 @@ __all__ = [
     "LanguageModel",
     "ModelAlias",
     "Note",
+    "NoteImage",
+    "NoteSubject",
+    "NoteVersion",
     "Receipt",
     "Report",
     "Repository",

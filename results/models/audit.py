@@ -10,7 +10,7 @@ from django.urls import reverse
 from results.models.catalog import Hardware, LanguageModel, ModelAlias
 from results.models.embargo import HidingManager, HidingQuerySet
 from results.models.figures import Figure, FigureVersion
-from results.models.review import Note
+from results.models.notes import NoteVersion
 from results.models.runs import Run, embargoed_models, embargoed_runs
 
 
@@ -82,8 +82,8 @@ def _of_untied_notes() -> models.Q:
 
     A subject can never be deleted, even where a longer name was mistaken for its model.
     """
-    tied = Note.everything.filter(
-        published_at=models.OuterRef("entry__time"), about=models.OuterRef("model")
+    tied = NoteVersion.everything.filter(
+        since=models.OuterRef("entry"), note__about=models.OuterRef("model")
     )
     return models.Q(~models.Exists(tied), entry__kind=AuditEntry.Kind.NOTE)
 

@@ -3,13 +3,12 @@
 from typing import Self
 
 from django.db import models
-from django.urls import reverse
 from django.utils import timezone
 
-from results.models.catalog import LanguageModel
 from results.models.embargo import HidingManager, HidingQuerySet
 from results.models.figures import Figure, Versioned, valid_at
-from results.models.runs import Run, embargoed_models, embargoed_runs
+from results.models.notes import Note
+from results.models.runs import Run, embargoed_runs
 
 
 class FindingQuerySet(HidingQuerySet["Finding"]):
@@ -62,43 +61,6 @@ class Dispute(models.Model):
 
     def __str__(self) -> str:
         return f"Dispute {self.pk}"
-
-
-class NoteQuerySet(HidingQuerySet["Note"]):
-    def embargoed_rows(self) -> models.Q:
-        return models.Q(about__in=embargoed_models())
-
-    def public(self) -> Self:
-        return self.without_embargoed()
-
-
-class Note(models.Model):
-    """An article by the lab, whose citations follow the figures that they name."""
-
-    slug = models.SlugField(max_length=220, unique=True)
-    title = models.CharField(max_length=200)
-    body = models.TextField()
-    author = models.CharField(max_length=200)
-    published_at = models.DateTimeField()
-    cited = models.JSONField(
-        default=dict, help_text="What each reference said on the day."
-    )
-    reviewed = models.JSONField(
-        default=dict, help_text="What each said when an admin last read the note."
-    )
-    about = models.ManyToManyField(LanguageModel, blank=True, related_name="notes")
-
-    objects = HidingManager.from_queryset(NoteQuerySet)()
-    everything = NoteQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["-published_at", "-pk"]
-
-    def __str__(self) -> str:
-        return self.title
-
-    def get_absolute_url(self) -> str:
-        return reverse("note", args=[self.slug])
 
 
 class SecondReading(models.Model):

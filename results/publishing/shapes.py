@@ -101,14 +101,17 @@ class EntryBody(TypedDict):
     """The sections of an audit entry's body that say what the tables hold."""
 
     kind: Text
+    actor: NotRequired[str]
     runs: NotRequired[list[LoggedRun]]
     catalog: NotRequired[list[LoggedCatalogItem]]
     correction: NotRequired[State]
     changes: NotRequired[list[State]]  # of the correction
     note: NotRequired[LoggedNote]
+    event: NotRequired[str]  # what happened to the note
+    images: NotRequired[list[Text]]  # the keys of those that the note shows
     dispute: NotRequired[Id]
     run: NotRequired[Id]  # of the dispute
-    reason: NotRequired[str]  # the answer to the dispute
+    reason: NotRequired[str]  # the answer to the dispute, or why the note changed
     pin: NotRequired[LoggedPin]
     forecasts: NotRequired[list[State]]
     checks: NotRequired[Text]  # the CHECKS_VERSION of the release that wrote it

@@ -57,7 +57,7 @@ def read_pending() -> None:
 
 
 def _pending() -> list[Run | Note]:
-    notes = Note.objects.public().filter(second_reading=None)
+    notes = Note.objects.public().filter(second_reading=None, withdrawn=False)
     runs = Run.objects.public().filter(
         second_reading=None, receipt__in=Receipt.objects.public()
     )

@@ -19,7 +19,8 @@ from results.verifying.replay import Replay, digest
 
 ARCHIVE_FORMAT = "benchsite-archive"
 # Version 1: the manifest, the audit entries, the runs and their receipts.
-# Version 2: the same, but a receipt's options may name its text encoding.
+# Version 2: the same, but a receipt's options may name its text encoding, and it has
+# the images of notes.
 ARCHIVE_VERSION = 2
 
 # What zipfile raises for a damaged file. OSError is for an offset outside the file, and
@@ -113,6 +114,7 @@ def verify_archive(path: Path, replay: Replay) -> list[Drift]:
         manifest = _read_manifest(archive)
         _check_log(archive, manifest, replay)
         _check_runs(archive, manifest, replay)
+        _check_images(archive, replay)
         return _check_receipts(archive, manifest, replay)
 
 
@@ -163,6 +165,13 @@ def _check_runs(archive: _ArchiveFile, manifest: Manifest, replay: Replay) -> No
             replay.withheld_runs += 1
         else:
             replay.problem(f"Run {run_id} is in the log, but not in runs.jsonl.")
+
+
+def _check_images(archive: _ArchiveFile, replay: Replay) -> None:
+    for key in sorted(replay.images):
+        member = f"images/{key}"
+        content = archive.read(member) if member in archive.members else None
+        replay.check_image(key, content)
 
 
 def _check_receipts(

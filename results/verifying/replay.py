@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 
 from results.core import chain
+from results.core.images import image_key
 from results.core.records import canonical_json, sha256
 from results.publishing.shapes import (
     EntryBody,
@@ -56,6 +57,9 @@ class Replay:
     catalog: dict[tuple[str, str], LoggedCatalogItem] = field(default_factory=dict)
     corrections: dict[int, str] = field(default_factory=dict)  # digests by audit number
     notes: dict[str, str] = field(default_factory=dict)  # digests by slug
+    # Each note's versions: their `since`, a digest, and their `until`.
+    note_histories: dict[str, list[list[object]]] = field(default_factory=dict)
+    images: set[str] = field(default_factory=set)  # the keys of those in notes
     answers: dict[int, str] = field(default_factory=dict)  # digests by dispute
     forecasts: dict[int, str] = field(default_factory=dict)  # digests by audit number
     pins: dict[str, str] = field(default_factory=dict)  # builds by engine
@@ -80,6 +84,14 @@ class Replay:
         body = self._checked_body(entry)
         if body:
             self._note_body(entry["number"], body)
+        if body and "note" in body:
+            self._add_note_version(entry, body)
+
+    def check_image(self, key: str, content: bytes | None) -> None:
+        if content is None:
+            self.problem(f"The image {key} of a note is missing.")
+        elif image_key(content) != key:
+            self.problem(f"The image {key} of a note was altered.")
 
     def finish(self) -> None:
         """Make the checks that need the whole log."""
@@ -141,8 +153,6 @@ class Replay:
             self.catalog[item["table"], item["slug"]] = item
         if "correction" in body:
             self.corrections[number] = digest([body["correction"], body["changes"]])
-        if "note" in body:
-            self.notes[body["note"]["slug"]] = digest(body["note"])
         if "dispute" in body:
             self.answers[body["dispute"]] = digest([body["run"], body["reason"]])
         if "pin" in body:
@@ -151,6 +161,17 @@ class Replay:
             self.forecasts[number] = digest(body["forecasts"])
         if "checks" in body:
             self._note_checks(body["checks"], rechecked=body.get("rechecked", False))
+
+    def _add_note_version(self, entry: EntryRecord, body: EntryBody) -> None:
+        note = body["note"]
+        self.notes[note["slug"]] = digest(note)
+        self.images.update(body.get("images", []))
+        event = body.get("event", "published")  # release 1.0.0 knew no other
+        how = [event, body.get("actor"), entry["time"], body.get("reason", "")]
+        history = self.note_histories.setdefault(note["slug"], [])
+        if history:
+            history[-1][-1] = entry["number"]
+        history.append([entry["number"], digest([note, *how]), None])
 
     def _note_statement(self, number: int, run: LoggedRun) -> None:
         statement = Statement(

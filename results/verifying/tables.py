@@ -14,7 +14,6 @@ from results.models import (
     Forecast,
     Hardware,
     LanguageModel,
-    Note,
     Receipt,
     Run,
     SetupRow,
@@ -27,7 +26,7 @@ from results.publishing.catalog import catalog_state
 from results.publishing.draft import change_state, correction_state
 from results.publishing.forecasts import forecast_state
 from results.publishing.gate import all_sources_and_models, outdated_findings
-from results.review.notes import note_state
+from results.verifying import notes
 from results.verifying.differences import describe_differences
 from results.verifying.receipts import Drift, rederive
 from results.verifying.replay import Replay, digest
@@ -87,8 +86,10 @@ def _check_corrections(replay: Replay) -> None:
 
 
 def _check_notes(replay: Replay) -> None:
-    stored = {note.slug: digest(note_state(note)) for note in Note.everything.all()}
-    _compare(replay, "The note", stored, replay.notes)
+    _compare(replay, "The note", notes.stored_notes(), replay.notes)
+    histories = notes.stored_histories()
+    _compare(replay, "The history of the note", histories, replay.note_histories)
+    notes.check_images(replay)
 
 
 def _check_answers(replay: Replay) -> None:
@@ -113,7 +114,10 @@ def _check_forecasts(replay: Replay) -> None:
 
 
 def _compare(
-    replay: Replay, what: str, stored: Mapping[Key, str], logged: Mapping[Key, str]
+    replay: Replay,
+    what: str,
+    stored: Mapping[Key, object],
+    logged: Mapping[Key, object],
 ) -> None:
     for key in sorted(stored.keys() | logged.keys()):
         if stored.get(key) != logged.get(key):

@@ -14,7 +14,15 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from results.core import chain
 from results.core.batches import grouped
-from results.models import AuditEntry, AuditSubject, Change, FigureVersion, Receipt, Run
+from results.models import (
+    AuditEntry,
+    AuditSubject,
+    Change,
+    FigureVersion,
+    NoteImage,
+    Receipt,
+    Run,
+)
 from results.models.runs import RECEIPT, WITHHELD
 from results.publishing import versions
 from results.publishing.audit import entry_record, snapshot
@@ -23,7 +31,7 @@ from results.verifying.archive import ARCHIVE_FORMAT, ARCHIVE_VERSION, Manifest
 # A record within all three limits is archived while its reader waits.
 SMALL_ENTRIES = 2000
 SMALL_FIGURES = 3000
-SMALL_BYTES = 4 * 2**20  # of audit entries and receipts together
+SMALL_BYTES = 4 * 2**20  # of audit entries, receipts and images together
 
 STAND_IN_S = 600  # how long after it was built an outdated archive may be served
 
@@ -132,7 +140,8 @@ def _record_is_small() -> bool:
         return False
     entries = AuditEntry.everything.aggregate(size=Sum(Length("body"), default=0))
     receipts = Receipt.objects.aggregate(size=Sum(Length("content"), default=0))
-    size: int = entries["size"] + receipts["size"]
+    images = NoteImage.objects.aggregate(size=Sum(Length("content"), default=0))
+    size: int = entries["size"] + receipts["size"] + images["size"]
     return size <= SMALL_BYTES
 
 
@@ -156,6 +165,7 @@ def write_archive(path: Path) -> None:
         withheld_runs = _write_runs(archive, withheld)
         for receipt in Receipt.objects.public().iterator(chunk_size=1):
             archive.writestr(f"receipts/{receipt.sha256}", bytes(receipt.content))
+        _write_images(archive, withheld)
         manifest = _manifest(head, withheld_runs)
         archive.writestr("manifest.json", json.dumps(manifest, indent=1))
 
@@ -190,6 +200,17 @@ def _write_runs(archive: zipfile.ZipFile, withheld: set[int]) -> list[int]:
                 else:
                     lines.write(_json_line(versions.run_state(run, of_run)))
     return left_out
+
+
+def _write_images(archive: zipfile.ZipFile, withheld: set[int]) -> None:
+    """Write the images that the notes in the archived entries show."""
+    keys = set()
+    of_notes = AuditEntry.everything.filter(kind=AuditEntry.Kind.NOTE)
+    for audit_entry in of_notes.iterator(chunk_size=100):
+        if audit_entry.number not in withheld:
+            keys.update(audit_entry.content.get("images", []))
+    for image in NoteImage.objects.filter(key__in=keys).iterator(chunk_size=1):
+        archive.writestr(f"images/{image.key}", bytes(image.content))
 
 
 def _json_line(value: object) -> bytes:

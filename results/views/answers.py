@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from results.models import Hardware, LanguageModel, Run
 from results.models.figures import valid_at
 from results.pages.answers.claims import NOTHING_TO_CLAIM, according_to
-from results.pages.answers.history import setup_history
+from results.pages.answers.history import history_of_run
 from results.pages.answers.machine import about_a_machine
 from results.pages.answers.model import about_a_model
 from results.pages.answers.parts import Answer
@@ -17,6 +17,7 @@ from results.pages.answers.scope import Scope
 from results.pages.answers.withdrawn import withdrawn_figures
 from results.pages.query_string import chips, pairs_without
 from results.pages.sharing import dataset, summary
+from results.queries.notes import notes_on_entry
 from results.queries.past import CatalogItem
 from results.queries.selection import FROM_READERS
 from results.views.common import table_download
@@ -48,12 +49,9 @@ def hardware_page(request: HttpRequest, slug: str) -> HttpResponseBase:
 
 def history_page(request: HttpRequest, run_id: int) -> HttpResponseBase:
     scope = Scope(request)
-    of_run = scope.public_figures.filter(run=run_id).order_by("-headline", "figure_id")
-    figures = scope.fetch(of_run)
-    if not figures:
+    answer = history_of_run(scope, run_id)
+    if answer is None:
         raise Http404
-    decodes = [one for one in figures if one.headline and one.metric == "decode_tps"]
-    answer = setup_history(scope, (decodes or figures)[0])
     return respond(scope, answer, "results/answer.html")
 
 
@@ -83,6 +81,7 @@ def _catalog_page(
         answer,
         f"results/{kind}.html",
         catalog_item=item,
+        notes=notes_on_entry(item, audit_number),
         cards=with_findings(cards, audit_number),
         dataset=dataset(request, title, description, f"?{kind}={item.slug}"),
     )

@@ -22,6 +22,7 @@ from results.models.embargo import hiding_embargoed
 from results.pages.answers.scope import Scope
 from results.pages.run_figures import about_the_run, figure_listing, headline_figures
 from results.queries.findings import attach_findings
+from results.queries.notes import notes_on_run
 from results.review.quarantine import DECISIONS
 from results.views.common import page_within, rows_within, table_download
 
@@ -74,6 +75,7 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
             DETAILS_BYTES, run.other_details, "".join, asked("details")
         ),
         "answers": page_within(ANSWERS_BYTES, run.answers, "".join, asked("answers")),
+        "notes": notes_on_run(run, filters.audit_number),
         "receipt_action": _receipt_action(request, run),
         "evidence": EVIDENCE[run.evidence],
         # The second reader skips reported runs, so their pass is never pending.

@@ -54,7 +54,7 @@ def test_pages_of_the_audited_record_are_cached(path):
 
 
 @pytest.mark.parametrize(
-    "path", ["/reports/", "/requests/", "/notes/", "/audit/", "/desk/", "/login/"]
+    "path", ["/reports/", "/requests/", "/audit/", "/desk/", "/login/"]
 )
 def test_other_pages_are_not_cached(path):
     assert not is_cached(path)

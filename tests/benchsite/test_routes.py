@@ -8,9 +8,11 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from requests_queue.models import RoadmapItem, Subscriber, Wave
 from results.models import Dispute, Report
+from results.review.note_images import store_image
 from results.review.notes import publish_note
 from tests.requests_queue.conftest import HostClient, approved
 from tests.support.builders import figure, load, sheet
+from tests.support.images import encoded
 
 pytestmark = pytest.mark.django_db
 
@@ -22,7 +24,7 @@ FOR_EVERYONE = """
     api-run-list api-run-detail api-run-receipt api-model-list api-model-detail
     api-hardware-list api-hardware-detail api-audit-list api-audit-detail
     api-request-list api-request-detail estimate estimate-record api-estimate
-    models machines history play badge sitemap sitemap-section
+    models machines history play badge sitemap sitemap-section note-image
     roadmap roadmap-item roadmap-vote api-roadmap-list api-roadmap-detail
 """
 FOR_REVIEWERS = """
@@ -32,6 +34,7 @@ FOR_REVIEWERS = """
 """
 FOR_ADMINS = """
     import api-imports correct decide-run score-run new-note note-reviewed new-wave
+    note-revise note-withdraw note-pin
     pins suggested-wave change-host api-corrections
     new-roadmap-item edit-roadmap-item drop-roadmap-item change-roadmap-item
 """
@@ -80,7 +83,8 @@ def make_paths(host):
     version = figure()
     asked = approved()
     subscriber = Subscriber.objects.create(request=asked, address="a@example.org")
-    note = publish_note("N", "Text.", actor="admin")
+    image = store_image(encoded())
+    note = publish_note("N", f"![]({image.url})", actor="admin")
     item = RoadmapItem.objects.create(title="R")
     values = {
         "item_id": item.pk,
@@ -89,6 +93,7 @@ def make_paths(host):
         "request_id": asked.pk,
         "job_id": host.claim().id,
         "number": 1,
+        "key": image.key,
         "section": "models",
         "action": "value",
         "host_id": host.host.pk,

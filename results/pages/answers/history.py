@@ -6,7 +6,7 @@ from results.core import display
 from results.core.batches import grouped
 from results.core.changes import Kind, judge
 from results.core.vocabulary.metrics import METRICS, Metric
-from results.models import FigureVersion
+from results.models import FigureVersion, Run
 from results.pages.answers import charts
 from results.pages.answers.claims import a_setup, according_to
 from results.pages.answers.parts import Answer, Chart, computed, shown, tickable
@@ -32,6 +32,17 @@ class RunStep(NamedTuple):
     figure: FigureVersion
     kind: Kind
     against: FigureVersion | None
+
+
+def history_of_run(scope: Scope, run_id: int) -> Answer | None:
+    """Follow a public run's setup, opening on its decode speed if it has one."""
+    run = Run.everything.filter(pk=run_id)  # unlike `run=`, it takes an id of any size
+    of_run = scope.public_figures.filter(run__in=run).order_by("-headline", "figure_id")
+    figures = scope.fetch(of_run)
+    if not figures:
+        return None
+    decodes = [one for one in figures if one.headline and one.metric == "decode_tps"]
+    return setup_history(scope, (decodes or figures)[0])
 
 
 def setup_history(scope: Scope, of_run: FigureVersion) -> Answer:

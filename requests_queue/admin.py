@@ -35,8 +35,8 @@ class PromptSetAdmin(ReadOnlyAdmin):
 
 @admin.register(Request)
 class RequestAdmin(ReadOnlyAdmin):
-    list_display = ["id", "reason", "status", "created_at"]
-    search_fields = ["reason", "votes__reason"]
+    list_display = ["id", "question", "reason", "status", "created_at"]
+    search_fields = ["question", "reason", "votes__reason"]
     actions = ["erase_words"]
 
     @admin.action(description="Erase the readers' words", permissions=["view"])

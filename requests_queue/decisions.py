@@ -6,7 +6,8 @@ from itertools import product
 from requests_queue import intake
 from requests_queue.forecasting import forecasts_for
 from requests_queue.leases import update_request_status
-from requests_queue.models import READERS_WORDS, Attempt, Job, Request
+from requests_queue.models import READERS_WORDS, Attempt, Job, Request, RoadmapItem
+from requests_queue.models.mentions import tie_to_named_models
 from requests_queue.ranking import rank_after_move, rerank
 from requests_queue.waking import wake_after_commit
 from results.core.errors import ConflictError, RefusalError
@@ -37,7 +38,12 @@ def approve(
     instead.
     """
     with writing(actor) as log:
-        request = _undecided_request(request_id)
+        request = undecided_request(request_id)
+        if request.is_question:
+            raise RefusalError(
+                f"Request {request_id} is a question that names no model. "
+                "Turn it into jobs, put it on the roadmap, or answer it."
+            )
         queue_jobs(log, request, reason=reason, spill=spill)
     return request
 
@@ -73,7 +79,7 @@ def queue_jobs(
             jobs.append(job)
     request.status = Request.Status.QUEUED
     request.approved_at = log.time
-    _save_and_log(log, request, "Approved", reason, new_jobs=jobs)
+    save_and_log(log, request, "Approved", reason, new_jobs=jobs)
     wake_after_commit()
 
 
@@ -87,10 +93,10 @@ def _turn_into_spill_test(job: Job) -> None:
 
 def decline(request_id: int, *, actor: str, reason: str) -> Request:
     with writing(actor) as log:
-        request = _undecided_request(request_id)
-        _require_reason(reason, "Declining")
+        request = undecided_request(request_id)
+        require_reason(reason, "Declining")
         request.status = Request.Status.DECLINED
-        _save_and_log(log, request, "Declined", reason)
+        save_and_log(log, request, "Declined", reason)
     return request
 
 
@@ -112,8 +118,8 @@ def cancel(
         if not cancelled_count:
             raise ConflictError("There is no queued or running job to cancel.")
         update_request_status(request)
-        _require_reason(reason, "Cancelling")
-        _save_and_log(log, request, "Cancelled work on", reason)
+        require_reason(reason, "Cancelling")
+        save_and_log(log, request, "Cancelled work on", reason)
     return request
 
 
@@ -139,7 +145,7 @@ def retry(job_id: int, *, actor: str, engine_build: str = "") -> Job:
         )
         Job.objects.filter(pk=old_job.pk).update(retried=True)
         update_request_status(old_job.request)
-        _save_and_log(log, old_job.request, "Retried a job of", new_jobs=[new_job])
+        save_and_log(log, old_job.request, "Retried a job of", new_jobs=[new_job])
         wake_after_commit()
     return new_job
 
@@ -148,43 +154,54 @@ def edit(request_id: int, ask: intake.RequestInput, *, actor: str) -> Request:
     """Change what an undecided request asks for. It keeps its number and its votes."""
     edited = intake.check(ask)
     with writing(actor) as log:
-        request = _undecided_request(request_id)
+        request = undecided_request(request_id)
         request.engine = edited.request.engine
         request.protocol = edited.request.protocol
         request.options = edited.request.options
         request.variant = edited.request.variant
         request.prompt_set = edited.request.prompt_set
         request.reason = edited.request.reason
+        request.question = edited.request.question
         request.fingerprint = edited.request.fingerprint
+        if request.is_question and (request.planned or request.roadmap_item_id):
+            raise RefusalError("Work that the lab has planned must name a model.")
         request.candidates.all().delete()
         intake.ValidatedRequest(request, edited.candidates, edited.hardware).save()
-        _save_and_log(log, request, "Edited")
+        save_and_log(log, request, "Edited")
     return request
 
 
-def plan(ask: intake.RequestInput, *, actor: str) -> Request:
+def plan(
+    ask: intake.RequestInput, *, actor: str, roadmap_item: RoadmapItem | None = None
+) -> Request:
     """Post work that the lab means to do.
 
     It is public at once and open to votes, and is queued when it is approved.
     """
     validated = intake.check(ask)
+    if validated.request.is_question:
+        raise RefusalError("Work that the lab has planned must name a model.")
     validated.request.planned = True
+    validated.request.roadmap_item = roadmap_item
     with writing(actor) as log:
         request = validated.save()
-        _save_and_log(log, request, "Planned")
+        save_and_log(log, request, "Planned")
     return request
 
 
 def merge(request_id: int, into_id: int, *, actor: str) -> Request:
     """Give a request's votes and subscribers to another, and return that other."""
     with writing(actor) as log:
-        request = _undecided_request(request_id)
+        request = undecided_request(request_id)
         other_requests = Request.everything.open().exclude(pk=request_id)
         target = other_requests.filter(pk=into_id).first()
         if target is None:
             raise RefusalError(
                 f"There is no other open request {into_id} to merge into."
             )
+        if request.roadmap_item_id and _may_inherit_an_item(target):
+            target.roadmap_item_id = request.roadmap_item_id
+            target.save()
         for vote in request.votes.all():
             intake.vote(target, vote.voter, vote.reason or request.reason)
         subscribed = target.subscribers.values("address")
@@ -192,8 +209,12 @@ def merge(request_id: int, into_id: int, *, actor: str) -> Request:
         request.subscribers.all().delete()
         request.status = Request.Status.CANCELLED
         request.merged_into = target
-        _save_and_log(log, request, "Merged", f"It is now part of request {target.pk}.")
+        save_and_log(log, request, "Merged", f"It is now part of request {target.pk}.")
     return target
+
+
+def _may_inherit_an_item(request: Request) -> bool:
+    return not (request.roadmap_item_id or request.wave_id or request.is_question)
 
 
 def move(request_id: int, where: str, *, actor: str) -> Request:
@@ -205,7 +226,7 @@ def move(request_id: int, where: str, *, actor: str) -> Request:
             request.boost += new_rank - request.rank
             rerank(request)
             direction = "to the top" if where == "top" else where
-            _save_and_log(log, request, f"Moved {direction}:")
+            save_and_log(log, request, f"Moved {direction}:")
     return request
 
 
@@ -225,12 +246,15 @@ def erase_words(request_id: int, *, actor: str) -> None:
             request = pending.pop()
             pending.extend(Request.everything.filter(merged_into=request))
             _erase_own_words(request)
-            _save_and_log(log, request, "Erased the readers' words from")
+            save_and_log(log, request, "Erased the readers' words from")
 
 
 def _erase_own_words(request: Request) -> None:
     request.reason = ""
     request.votes.update(reason="")
+    if request.question:
+        request.question = request.fingerprint = ""  # the digest would confirm a guess
+        tie_to_named_models(request)
     if not request.is_open and request.approved_at is None:
         # Nothing was measured, so all of it is the reader's words.
         request.candidates.update(model="Erased", key="", repository="", quant="")
@@ -239,12 +263,12 @@ def _erase_own_words(request: Request) -> None:
             request.variant.pop(name, None)
 
 
-def _require_reason(reason: str, action: str) -> None:
+def require_reason(reason: str, action: str) -> None:
     if not reason.strip():
         raise RefusalError(f"{action} needs a reason, which the reader will see.")
 
 
-def _undecided_request(request_id: int) -> Request:
+def undecided_request(request_id: int) -> Request:
     request = Request.everything.get(pk=request_id)
     if request.status != Request.Status.RECEIVED:
         state = request.status_words.lower()
@@ -252,7 +276,7 @@ def _undecided_request(request_id: int) -> Request:
     return request
 
 
-def _save_and_log(
+def save_and_log(
     log: Log,
     request: Request,
     verb: str,
@@ -264,13 +288,16 @@ def _save_and_log(
     if reason:
         request.decision_reason = reason
     request.save()
+    if request.public_words:
+        tie_to_named_models(request)
     # The reader's words stay out of the audit log, where they could never be erased.
     names = [candidate.model for candidate in request.candidates.all()]
+    named_in_words = request.about.all() if request.public_words else []
     forecasts = forecasts_for(new_jobs)
     audit_number = log.append(
         AuditEntry.Kind.REQUEST,
         f"{verb} request {request.pk}.",
-        LanguageModel.everything.named(*names),
+        [*LanguageModel.everything.named(*names), *named_in_words],
         request={"id": request.pk, "status": request.status, "reason": reason},
         **forecast_section(forecasts),
     )

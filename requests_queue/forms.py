@@ -12,6 +12,7 @@ from django.http import QueryDict
 from requests_queue import intake
 from requests_queue.candidates import KIND_OF_QUANT
 from requests_queue.models import Request
+from requests_queue.roadmap.forms import items_that_take_work
 from results.access.limits import ReaderForm
 from results.models import Hardware
 from workers.contract import DEFAULT_ENGINE, ENGINES, PROTOCOL_OPTIONS, option_values
@@ -58,6 +59,8 @@ def _chosen_settings(request: Request) -> dict[str, str]:
 
     Nobody typed those, and another protocol may not take them.
     """
+    if request.is_question:
+        return {}
     chosen = request.settings
     for name, option in PROTOCOL_OPTIONS[request.protocol].model_fields.items():
         if name in chosen and chosen[name] == option.default:
@@ -188,6 +191,7 @@ class RequestForm(ReaderForm):
             "engine": request.engine,
             "protocol": request.protocol,
             "reason": request.reason,
+            "question": request.question,
             "more": " ".join(more),
             **given,
         }
@@ -206,8 +210,11 @@ class RequestForm(ReaderForm):
             if values[name] not in ("", None):
                 options[name] = values[name]
         options.update(_read_pairs(values["more"].split()))
+        models = _split_names(values["model"])
+        if values["model"] and not models:
+            models = [values["model"]]  # only commas, which the check names
         return intake.RequestInput(
-            models=_split_names(values["model"]) or [values["model"]],
+            models=models,
             quants=values["quant"].replace(",", " ").split(),
             hardware=[hardware.name for hardware in values["hardware"]],
             engine=values["engine"] or DEFAULT_ENGINE,
@@ -215,9 +222,54 @@ class RequestForm(ReaderForm):
             options=options,
             reason=values.get("reason", ""),
             email=values.get("email", ""),
+            question=values.get("question", ""),
         )
 
     def refuse(self, error: forms.ValidationError) -> None:
         """Show each error beside its field, or on top if the form has no such field."""
         for name, messages in error.message_dict.items():
             self.add_error(name if name in self.fields else None, messages[0])
+
+
+class AskForm(RequestForm):
+    """It takes a model, a question in words, or both."""
+
+    question = forms.CharField(
+        label="Or ask a question",
+        max_length=intake.MAX_QUESTION_CHARACTERS,
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text=(
+            "In your own words, such as “Does a lower power limit slow long prompts?” "
+            "It needs no model, and becomes public once the lab takes it up."
+        ),
+    )
+    field_order = ["model", "question"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["model"].required = False
+        if self.initial.get("question") and kwargs.get("for_staff"):
+            self.fields["question"].label = "The reader's question"
+            self.fields["question"].help_text = "It is public once it is taken up."
+
+
+class JobsForm(AskForm):
+    """It says what to measure for a question."""
+
+    field_order = ["question"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["model"].required = True
+
+
+class PlanForm(RequestForm):
+    roadmap_item = forms.ModelChoiceField(
+        items_that_take_work(), required=False, empty_label="None"
+    )
+
+    def __init__(self, *args: Any, for_admin: bool, **kwargs: Any) -> None:
+        super().__init__(*args, for_staff=True, **kwargs)
+        if not (for_admin and items_that_take_work().exists()):
+            del self.fields["roadmap_item"]

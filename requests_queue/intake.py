@@ -32,6 +32,7 @@ DEFAULT_PROTOCOL = "bench"
 MAX_CANDIDATES = 12
 MAX_HARDWARE = 100
 MAX_OPTIONS = 50
+MAX_QUESTION_CHARACTERS = 2000
 MAX_OPTION_CHARACTERS = 30_000  # of all names and values; a prompt may have 20,000
 MAX_WAVE_COMBINATIONS = 1000
 MAX_COMPARED_REQUESTS = 20  # under the write lock, in search of a duplicate
@@ -50,6 +51,7 @@ class RequestInput:
     options: Mapping[str, object] = field(default_factory=dict)
     reason: str = ""
     email: str = ""
+    question: str = ""  # with one, `models` may be empty
 
 
 @dataclass
@@ -102,6 +104,8 @@ class Matches(NamedTuple):
 
 def find_matches(ask: RequestInput) -> Matches:
     validated = check(ask)
+    if validated.request.is_question:
+        return Matches([], [])
     figures = validated.known_figures(any_quant=not ask.quants)
     return Matches(list(figures[:20]), list(validated.similar_requests()[:10]))
 
@@ -165,6 +169,8 @@ def _open_duplicate(validated: ValidatedRequest) -> Request | None:
     fingerprint = validated.request.fingerprint
     if duplicate := open_requests.filter(fingerprint=fingerprint).first():
         return duplicate
+    if validated.request.is_question:
+        return None
     # A stored fingerprint is outdated once a model or a machine has another name.
     keys = spellings_of(validated.candidates[0].key)
     same_model = open_requests.filter(
@@ -190,7 +196,7 @@ def check(ask: RequestInput) -> ValidatedRequest:
     if ask.email and not settings.EMAIL_IS_SET_UP:
         message = "This lab sends no email. The request's page will show the result."
         raise ValidationError({"email": message})
-    request = _read_request(ask)
+    request = _read_request(ask) if ask.models else _read_question(ask)
     if request.protocol == "ladder":
         # A ladder is one job that steps through the quants, not a job for each.
         quants = request.options["quants"][:1]
@@ -219,6 +225,9 @@ def _check_size(ask: RequestInput) -> None:
     if len(ask.hardware) > MAX_HARDWARE:
         message = f"One request takes at most {MAX_HARDWARE} classes of hardware."
         raise ValidationError({"hardware": message})
+    if len(ask.question) > MAX_QUESTION_CHARACTERS:
+        message = f"A question has at most {MAX_QUESTION_CHARACTERS:,} characters."
+        raise ValidationError({"question": message})
     characters = sum(len(f"{name}{value}") for name, value in ask.options.items())
     if len(ask.options) > MAX_OPTIONS or characters > MAX_OPTION_CHARACTERS:
         message = (
@@ -253,8 +262,33 @@ def _read_hardware(names: list[str]) -> list[Hardware]:
     return machines
 
 
+def _read_question(ask: RequestInput) -> Request:
+    """Return a request that names no model, and so has no work to describe yet."""
+    if not ask.question.strip():
+        raise ValidationError({"model": "Name a model, or ask a question in words."})
+    chosen = {
+        "a quant": bool(ask.quants),
+        f"the engine {ask.engine}": ask.engine != DEFAULT_ENGINE,
+        f"the protocol {ask.protocol}": ask.protocol != DEFAULT_PROTOCOL,
+        "a workload": bool(ask.options),
+    }
+    for setting, is_chosen in chosen.items():
+        if is_chosen:
+            message = (
+                f"You chose {setting}, which needs a model. "
+                "Name one, or undo that choice and say it in the question."
+            )
+            raise ValidationError({"model": message})
+    return Request(question=ask.question, reason=ask.reason)
+
+
 def _read_request(ask: RequestInput) -> Request:
-    request = Request(engine=ask.engine, protocol=ask.protocol, reason=ask.reason)
+    request = Request(
+        engine=ask.engine,
+        protocol=ask.protocol,
+        reason=ask.reason,
+        question=ask.question,
+    )
     given = dict(ask.options)
     if ask.protocol == "ladder" and ask.quants:
         given.setdefault("quants", [check_quant(quant) for quant in ask.quants])
@@ -305,4 +339,6 @@ def _fingerprint(
         request.variant,
         request.prompt_set_id,
     ]
+    if request.question:
+        work.append(request.question.casefold().split())
     return sha256(canonical_json(work))

@@ -13,7 +13,8 @@ from django.db.models import Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from requests_queue.models import Request, Subscriber
+from requests_queue.models import Request, RoadmapItem, Subscriber
+from requests_queue.roadmap.progress import progress_of, progress_of_each
 from results.models import Run
 
 logger = logging.getLogger(__name__)
@@ -48,8 +49,9 @@ def _forget_unconfirmed() -> None:
 
 def _due_subscribers() -> QuerySet[Subscriber]:
     has_quarantined_run = Q(jobs__runs__status=Run.Status.HELD)
+    waits_for_its_item = Q(protocol="", roadmap_item__in=_items_with_no_news())
     undecided = Request.everything.filter(
-        Q(status__in=Request.OPEN) | has_quarantined_run
+        Q(status__in=Request.OPEN) | has_quarantined_run | waits_for_its_item
     )
     confirmation_due = Q(confirmed=False, asked_to_confirm=False)
     result_due = Q(confirmed=True) & ~Q(request__in=undecided)
@@ -57,10 +59,27 @@ def _due_subscribers() -> QuerySet[Subscriber]:
     return subscribers.select_related("request")
 
 
+def _items_with_no_news() -> list[int]:
+    """Return the ids of the awaited roadmap items that are still open, or hidden."""
+    awaited = RoadmapItem.everything.filter(requests__subscribers__confirmed=True)
+    public_ids = set(awaited.public().values_list("pk", flat=True))
+    return [
+        progress.item.pk
+        for progress in progress_of_each(awaited.distinct())
+        if progress.is_open or progress.item.pk not in public_ids
+    ]
+
+
 def _send(subscriber: Subscriber) -> None:
     # Nothing that a reader wrote goes into a header, or to an unconfirmed address.
     request = subscriber.request
-    if subscriber.confirmed:
+    progress = None
+    if subscriber.confirmed and request.is_question and request.roadmap_item:
+        progress = progress_of(request.roadmap_item)
+        state = progress.state_words.lower()
+        subject = f"The roadmap item for request {request.pk} is {state}"
+        template = "requests_queue/item_ended.txt"
+    elif subscriber.confirmed:
         subject = f"Request {request.pk} is {request.status_words.lower()}"
         template = "requests_queue/ended.txt"
     else:
@@ -69,6 +88,7 @@ def _send(subscriber: Subscriber) -> None:
     context = {
         "subscriber": subscriber,
         "asked": request,
+        "progress": progress,
         "site": settings.SITE_URL,
         "lab": settings.LAB_NAME,
     }

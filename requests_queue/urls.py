@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from requests_queue.views import hosts, readers, staff
+from requests_queue.views import hosts, questions, readers, staff
 
 urlpatterns = [
     path("requests/", readers.queue, name="queue"),
@@ -12,6 +12,11 @@ urlpatterns = [
     path("requests/confirm/<slug:token>/", readers.confirm_email, name="confirm-email"),
     path("requests/<int:request_id>/decide/", staff.decide, name="decide-request"),
     path("requests/<int:request_id>/edit/", staff.edit_request, name="edit-request"),
+    path(
+        "requests/<int:request_id>/jobs/",
+        questions.turn_into_jobs,
+        name="turn-into-jobs",
+    ),
     path("requests/approve/", staff.approve_many, name="approve-many"),
     path("requests/plan/", staff.plan_work, name="plan-work"),
     path("jobs/<int:job_id>/retry/", staff.retry_job, name="retry-job"),

@@ -49,9 +49,18 @@ class EngineName(serializers.ChoiceField):
 class AskSerializer(serializers.Serializer[None]):
     model = NameList(
         source="models",
-        min_length=1,
+        default=list,
         max_length=intake.MAX_CANDIDATES,
-        help_text="A catalog name or a Hugging Face repository.",
+        help_text=(
+            "A catalog name or a Hugging Face repository. "
+            "Needed unless there is a question."
+        ),
+    )
+    question = serializers.CharField(
+        max_length=intake.MAX_QUESTION_CHARACTERS,
+        required=False,
+        allow_blank=True,
+        help_text="In words, beside a model or in place of one.",
     )
     quant = NameList(
         source="quants",
@@ -106,12 +115,22 @@ class RequestSerializer(serializers.ModelSerializer[Request]):
         slug_field="name", many=True, read_only=True
     )
     status_words = serializers.CharField(
-        help_text="As the page has it, which may be Planned, Merged or Partly done."
+        help_text=(
+            "As the page has it, which may be Planned, Merged, Partly done, Answered "
+            "or Moved to the roadmap."
+        )
     )
     job_counts = serializers.DictField(
         child=serializers.IntegerField(), help_text="By status, without retried jobs."
     )
     reason = serializers.SerializerMethodField()
+    question = serializers.CharField(
+        source="public_question", help_text="Blank until the lab takes it up."
+    )
+    is_question = serializers.BooleanField(
+        help_text="It names no model, so its engine and protocol are blank."
+    )
+    roadmap_item = serializers.IntegerField(source="item_id", allow_null=True)
     decision_reason = serializers.CharField(source="standing_reason")
     options = serializers.DictField(source="public_settings")
     votes = serializers.IntegerField(source="votes.count")
@@ -132,10 +151,13 @@ class RequestSerializer(serializers.ModelSerializer[Request]):
             "protocol",
             "options",
             "reason",
+            "question",
+            "is_question",
             "decision_reason",
             "created_at",
             "votes",
             "merged_into",
+            "roadmap_item",
             "jobs",
             "runs",
         ]
@@ -165,12 +187,12 @@ class Requests(viewsets.ReadOnlyModelViewSet[Request]):
             requests = Request.objects.listed()
         else:
             requests = Request.objects.public()
-        requests = requests.with_summary().order_by("-pk")
+        requests = requests.with_summary().select_related("wave").order_by("-pk")
         return requests.prefetch_related(WITH_JOBS, "jobs__runs", "votes")
 
     @extend_schema(
         description=(
-            "Ask for a measurement. No account is needed. "
+            "Ask for a measurement, or ask a question. No account is needed. "
             "If the same request is open, this is a vote for it."
         ),
         request=AskSerializer,

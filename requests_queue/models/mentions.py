@@ -1,7 +1,6 @@
 """Ties roadmap items and questions to the models that they name, for embargoes."""
 
-from collections.abc import Iterable
-
+from django.db.models import Q
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
@@ -24,10 +23,8 @@ def follow_embargo(instance: LanguageModel, **_: object) -> None:
         return
     ids_by_key = _model_ids_by_key()
     ids_by_key[name_key(instance.name)] = instance.pk  # a new model has no alias yet
-    rows: Iterable[RoadmapItem | Request] = [
-        *RoadmapItem.everything.all(),
-        *Request.everything.exclude(question="").exclude(approved_at=None),
-    ]
+    questions = Request.everything.filter(Q(protocol="") | ~Q(question=""))
+    rows: list[RoadmapItem | Request] = [*RoadmapItem.everything.all(), *questions]
     for row in rows:
         row.about.set(_named_in(row.public_words, ids_by_key))
 

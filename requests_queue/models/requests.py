@@ -144,7 +144,7 @@ class Request(models.Model):
 
     def __str__(self) -> str:
         if self.is_question:
-            one_line = " ".join(self.public_words.split())
+            one_line = " ".join(self.public_question.split())
             return Truncator(one_line).chars(TITLE_LENGTH) or f"Question {self.pk}"
         return " vs ".join(map(self.title_of, self.candidates.all()))
 
@@ -168,6 +168,11 @@ class Request(models.Model):
     def is_moved_to_roadmap(self) -> bool:
         """Whether it was a question, and has ended by becoming part of an item."""
         return self.is_question and self.roadmap_item_id is not None
+
+    @property
+    def item_id(self) -> int | None:
+        """The roadmap item that it belongs to, by itself or through its wave."""
+        return self.wave.roadmap_item_id if self.wave else self.roadmap_item_id
 
     @property
     def status_words(self) -> str:
@@ -218,9 +223,15 @@ class Request(models.Model):
         return self.planned or self.approved_at is not None
 
     @property
-    def public_words(self) -> str:
-        """Its question, once that is public."""
+    def public_question(self) -> str:
         return self.question if self.text_is_public else ""
+
+    @property
+    def public_words(self) -> str:
+        """Its question and the lab's answer, in which an embargo looks for names."""
+        if not (self.is_question or self.question):
+            return ""
+        return f"{self.public_question}. {self.decision_reason}"
 
     @property
     def public_settings(self) -> dict[str, object]:

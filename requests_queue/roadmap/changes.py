@@ -86,10 +86,9 @@ def move_item(item_id: int, where: str) -> None:
 
 def add_wave(item_id: int, wave_id: int) -> None:
     with write_lock():
-        item = _item(item_id)
-        require_not_dropped(item)
+        require_not_dropped(item_id)
         free = Wave.everything.filter(pk=wave_id, roadmap_item=None)
-        if not free.update(roadmap_item=item):
+        if not free.update(roadmap_item=item_id):
             raise ConflictError("Choose a wave that belongs to no item yet.")
 
 
@@ -111,7 +110,8 @@ def vote(item_id: int, voter: str) -> bool:
     return is_new
 
 
-def require_not_dropped(item: RoadmapItem) -> None:
+def require_not_dropped(item_id: int) -> None:
+    item = _item(item_id)
     if item.stage == Stage.DROPPED:
         raise ConflictError(f"“{item}” is dropped. Put it back on the roadmap first.")
 

@@ -54,8 +54,15 @@ class DropForm(forms.Form):
 
 class PlacementForm(forms.Form):
     roadmap_item = forms.ModelChoiceField(
-        items_that_take_work(), required=False, empty_label="None"
+        RoadmapItem.objects.none(), required=False, empty_label="None"
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        item_field = self.fields["roadmap_item"]
+        assert isinstance(item_field, forms.ModelChoiceField)
+        present = RoadmapItem.everything.filter(pk=self.initial["roadmap_item"])
+        item_field.queryset = items_that_take_work() | present
 
 
 class QuestionForm(WordsForm):

@@ -22,8 +22,7 @@ class JobCounts(Counter[str]):
     def open(self) -> int:
         return sum(self[status] for status in Job.OPEN)
 
-    @property
-    def words(self) -> str:
+    def __str__(self) -> str:
         """Such as "2 of 5 jobs done, 1 running, 2 queued"."""
         jobs = "job" if self.total() == 1 else "jobs"
         parts = [f"{self[Job.Status.DONE]:,} of {self.total():,} {jobs} done"]

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from requests_queue.views import roadmap
+from requests_queue.views import questions, roadmap
 
 ITEM = "roadmap/<int:item_id>/"
 
@@ -14,4 +14,9 @@ urlpatterns = [
     path(f"{ITEM}edit/", roadmap.edit_item, name="edit-roadmap-item"),
     path(f"{ITEM}drop/", roadmap.drop_item, name="drop-roadmap-item"),
     path(f"{ITEM}change/", roadmap.change_item, name="change-roadmap-item"),
+    path(
+        "requests/<int:request_id>/roadmap/",
+        questions.place_request,
+        name="place-request",
+    ),
 ]

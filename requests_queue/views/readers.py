@@ -13,17 +13,21 @@ from django.views.decorators.http import require_POST
 
 from requests_queue import decisions, intake
 from requests_queue.forecasting import attach_scores
-from requests_queue.forms import RequestForm, prefill
+from requests_queue.forms import AskForm, prefill
 from requests_queue.models import (
     WITH_JOBS,
     Candidate,
     Job,
     Request,
+    RoadmapItem,
     Subscriber,
 )
 from requests_queue.ranking import attach_waits
+from requests_queue.roadmap import changes
+from requests_queue.roadmap.placing import why_not_placed
+from requests_queue.roadmap.progress import Progress, progress_of
 from results.access import limits
-from results.access.permissions import REVIEW
+from results.access.permissions import ADMINISTER, REVIEW
 from results.core.errors import RefusalError, TooManyError
 from results.models import FigureVersion, LanguageModel
 from results.queries.findings import attach_findings
@@ -41,10 +45,12 @@ COUNTED_BEFORE = "You have already voted for this."
 
 def queue(request: HttpRequest) -> HttpResponse:
     search = request.GET.get("q", "").replace("\0", "").strip()[:200]
-    listed = Request.objects.listed().with_summary().prefetch_related(WITH_JOBS)
+    is_reviewer = request.user.has_perm(REVIEW)
+    # A reviewer moves requests past those that readers do not see yet.
+    listed = Request.objects.public() if is_reviewer else Request.objects.listed()
+    listed = listed.with_summary().prefetch_related(WITH_JOBS)
     if search:
-        named = Q(model__icontains=search) | Q(repository__icontains=search)
-        listed = listed.filter(pk__in=Candidate.objects.filter(named).values("request"))
+        listed = listed.filter(_matching(search, with_private_words=is_reviewer))
     counted = listed.annotate(vote_count=Count("votes"))
     page = page_of(counted.open().order_by("-rank", "pk"), request)
     jobs: list[Job] = []
@@ -60,12 +66,20 @@ def queue(request: HttpRequest) -> HttpResponse:
     return render(request, "requests_queue/queue.html", context)
 
 
+def _matching(search: str, *, with_private_words: bool) -> Q:
+    named = Q(model__icontains=search) | Q(repository__icontains=search)
+    in_words = Q(question__icontains=search)
+    if not with_private_words:
+        in_words &= Q(approved_at__isnull=False)
+    return Q(pk__in=Candidate.objects.filter(named).values("request")) | in_words
+
+
 def new_request(request: HttpRequest) -> HttpResponse:
     """Take a request, but first show any results and open requests that answer it."""
     if request.method != "POST":
         values, notices = prefill(request.GET)
-        return _form_page(request, RequestForm(initial=values), notices=notices)
-    form = RequestForm(request.POST)
+        return _form_page(request, AskForm(initial=values), notices=notices)
+    form = AskForm(request.POST)
     try:
         limits.count_submission(request)
         if not form.is_valid():
@@ -92,17 +106,19 @@ def _submit(request: HttpRequest, ask: intake.RequestInput) -> Request:
     sent_at = timezone.now()
     asked = intake.submit(ask, limits.sender(request))
     # An older one is another reader's, whose words an approval would publish unread.
-    if request.user.has_perm(REVIEW) and asked.created_at >= sent_at:
+    is_own = asked.created_at >= sent_at
+    if request.user.has_perm(REVIEW) and is_own and not asked.is_question:
         with refusals_as_messages(request):
             decisions.approve(asked.pk, actor=request.user.get_username())
     return asked
 
 
 def _vote_instead(request: HttpRequest, ask: intake.RequestInput) -> Request:
-    """Give the form's use and email to the open request that the reader chose."""
+    """Give the form's words and email to the open request that the reader chose."""
     asked = _request_to_vote_for(id_or_zero(posted(request, "vote_for")))
     voter = limits.sender(request)
-    is_new = intake.support(asked, voter, reason=ask.reason, email=ask.email)
+    words = f"{ask.question}\n\n{ask.reason}".strip()
+    is_new = intake.support(asked, voter, reason=words, email=ask.email)
     messages.success(request, COUNTED if is_new else COUNTED_BEFORE)
     return asked
 
@@ -115,7 +131,7 @@ def _request_to_vote_for(request_id: int) -> Request:
 
 def _form_page(
     request: HttpRequest,
-    form: RequestForm,
+    form: AskForm,
     matches: intake.Matches | None = None,
     *,
     notices: Sequence[str] = (),
@@ -137,11 +153,22 @@ def request_page(request: HttpRequest, request_id: int) -> HttpResponse:
     jobs = _jobs_with_figures(asked)
     attach_waits(jobs)
     attach_scores(jobs)
-    context: dict[str, object] = {"asked": asked, "jobs": jobs}
+    context: dict[str, object] = {
+        "asked": asked,
+        "jobs": jobs,
+        "roadmap": _progress_of_its_item(asked),
+        "may_place": request.user.has_perm(ADMINISTER) and not why_not_placed(asked),
+    }
     if request.user.has_perm(REVIEW):
         served = decisions.served_hardware()
         context["too_large"] = decisions.is_too_large(asked, served)
     return render(request, "requests_queue/request.html", context)
+
+
+def _progress_of_its_item(asked: Request) -> Progress | None:
+    item_id = asked.item_id
+    item = RoadmapItem.objects.public().filter(pk=item_id).first() if item_id else None
+    return progress_of(item) if item else None
 
 
 def _jobs_with_figures(asked: Request) -> list[Job]:
@@ -161,7 +188,11 @@ def _jobs_with_figures(asked: Request) -> list[Job]:
 def vote(request: HttpRequest, request_id: int) -> HttpResponse:
     asked = _request_to_vote_for(request_id)
     with refusals_as_messages(request):
-        is_new = intake.vote_as_reader(asked, request)
+        if asked.is_question and asked.roadmap_item_id:
+            limits.count_submission(request)
+            is_new = changes.vote(asked.roadmap_item_id, limits.sender(request))
+        else:
+            is_new = intake.vote_as_reader(asked, request)
         messages.success(request, COUNTED if is_new else COUNTED_BEFORE)
     return redirect(asked)
 

@@ -1,9 +1,5 @@
 """The roadmap's pages."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
@@ -17,10 +13,9 @@ from requests_queue.roadmap import changes
 from requests_queue.roadmap.forms import DropForm, ItemForm
 from requests_queue.roadmap.progress import by_state, job_counts_by_wave, progress_of
 from requests_queue.views.readers import COUNTED, COUNTED_BEFORE
-from requests_queue.views.staff import MOVES
+from requests_queue.views.staff import MOVES, refusals_on
 from results.access import limits
 from results.access.permissions import ADMINISTER, admins_only
-from results.core.errors import RefusalError
 from results.views.common import id_or_zero, posted, refusals_as_messages
 
 PER_PAGE = 20
@@ -94,7 +89,7 @@ def edit_item(request: HttpRequest, item_id: int) -> HttpResponse:
     initial = {"title": item.title, "text": item.text, "stage": item.stage}
     form = ItemForm(request.POST or None, initial=initial)
     if form.is_valid():
-        with _refusals_on(form):
+        with refusals_on(form):
             return redirect(changes.edit_item(item.pk, **form.cleaned_data))
     context = {"form": form, "title": "Edit a roadmap item", "action": "Save"}
     return render(request, "form.html", context)
@@ -105,7 +100,7 @@ def drop_item(request: HttpRequest, item_id: int) -> HttpResponse:
     item = get_object_or_404(RoadmapItem, pk=item_id)
     form = DropForm(request.POST or None, initial={"reason": item.drop_reason})
     if form.is_valid():
-        with _refusals_on(form):
+        with refusals_on(form):
             return redirect(changes.drop_item(item.pk, form.cleaned_data["reason"]))
     context = {
         "form": form,
@@ -138,11 +133,3 @@ def change_item(request: HttpRequest, item_id: int) -> HttpResponse:
         else:
             changes.move_item(item.pk, change)
     return redirect("roadmap" if change in MOVES else item)
-
-
-@contextmanager
-def _refusals_on(form: forms.Form) -> Iterator[None]:
-    try:
-        yield
-    except RefusalError as refusal:
-        form.add_error(None, str(refusal))

@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from requests_queue import decisions
-from requests_queue.forms import RequestForm
+from requests_queue import decisions, questions
+from requests_queue.forms import AskForm, PlanForm, RequestForm
 from requests_queue.models import Job, Request
-from results.access.permissions import reviewers_only
+from results.access.permissions import ADMINISTER, reviewers_only
 from results.core.errors import RefusalError
 from results.views.common import id_or_zero, posted, refusals_as_messages
 
 MOVES = ("top", "up", "down")
-DECISIONS = ("approve", "decline", "cancel", "merge", *MOVES)
+DECISIONS = ("approve", "decline", "cancel", "merge", *MOVES, "answer")
 
 
 @require_POST
@@ -31,7 +32,20 @@ def decide(request: HttpRequest, request_id: int) -> HttpResponse:
         _apply_decision(request, asked, decision)
     if decision in MOVES:
         return redirect("queue")
-    return redirect(asked)
+    return to_its_page(request, asked)
+
+
+def to_its_page(request: HttpRequest, asked: Request) -> HttpResponse:
+    """Lead to a request's page, or to the desk if an embargo hides that."""
+    if Request.everything.public().filter(pk=asked.pk).exists():
+        return redirect(asked)
+    asked.refresh_from_db()
+    messages.info(
+        request,
+        f"Request {asked.pk} is {asked.status_words.lower()}. It has no page while "
+        "a model that it names is held for licence review.",
+    )
+    return redirect("desk")
 
 
 def _typed_for(request: HttpRequest, asked: Request, name: str) -> str:
@@ -45,6 +59,8 @@ def _apply_decision(request: HttpRequest, asked: Request, decision: str) -> None
     if decision == "approve":
         spill = "spill" in request.POST or f"spill-{asked.pk}" in request.POST
         decisions.approve(asked.pk, actor=actor, reason=reason, spill=spill)
+    elif decision == "answer":
+        questions.answer(asked.pk, actor=actor, reason=reason)
     elif decision == "decline":
         decisions.decline(asked.pk, actor=actor, reason=reason)
     elif decision == "cancel":
@@ -80,39 +96,52 @@ def retry_job(request: HttpRequest, job_id: int) -> HttpResponse:
     build = posted(request, "engine_build")[:80]
     with refusals_as_messages(request):
         decisions.retry(job.pk, actor=request.user.get_username(), engine_build=build)
-    return redirect(job.request)
+    return to_its_page(request, job.request)
 
 
 @reviewers_only
 def edit_request(request: HttpRequest, request_id: int) -> HttpResponse:
     asked = get_object_or_404(Request, pk=request_id)
     initial = RequestForm.values_of(asked)
-    form = RequestForm(request.POST or None, initial=initial, for_staff=True)
+    form_class = AskForm if asked.is_question or asked.question else RequestForm
+    form = form_class(request.POST or None, initial=initial, for_staff=True)
     if form.is_valid():
         actor = request.user.get_username()
         with refusals_as_form_errors(form):
-            return redirect(decisions.edit(asked.pk, form.ask(), actor=actor))
+            decisions.edit(asked.pk, form.ask(), actor=actor)
+            return to_its_page(request, asked)
     return form_page(request, form, title="Edit a request", action="Save")
 
 
 @reviewers_only
 def plan_work(request: HttpRequest) -> HttpResponse:
-    form = RequestForm(request.POST or None, for_staff=True)
+    form = PlanForm(
+        request.POST or None,
+        initial={"roadmap_item": request.GET.get("roadmap_item")},
+        for_admin=request.user.has_perm(ADMINISTER),
+    )
     if form.is_valid():
-        actor = request.user.get_username()
+        actor, item = request.user.get_username(), form.cleaned_data.get("roadmap_item")
         with refusals_as_form_errors(form):
-            return redirect(decisions.plan(form.ask(), actor=actor))
+            return redirect(decisions.plan(form.ask(), actor=actor, roadmap_item=item))
     return form_page(request, form, title="Post planned work", action="Post it")
+
+
+@contextmanager
+def refusals_on(form: forms.Form) -> Iterator[None]:
+    try:
+        yield
+    except RefusalError as refusal:
+        form.add_error(None, str(refusal))
 
 
 @contextmanager
 def refusals_as_form_errors(form: RequestForm) -> Iterator[None]:
     try:
-        yield
+        with refusals_on(form):
+            yield
     except ValidationError as error:
         form.refuse(error)
-    except RefusalError as refusal:
-        form.add_error(None, str(refusal))
 
 
 def form_page(

@@ -30,13 +30,14 @@ FOR_EVERYONE = """
 FOR_REVIEWERS = """
     desk password decide-request edit-request approve-many plan-work retry-job
     moderate-report answer-dispute api-request-approve api-request-decline
-    api-request-cancel
+    api-request-cancel turn-into-jobs
 """
 FOR_ADMINS = """
     import api-imports correct decide-run score-run new-note note-reviewed new-wave
     note-revise note-withdraw note-pin
     pins suggested-wave change-host api-corrections
     new-roadmap-item edit-roadmap-item drop-roadmap-item change-roadmap-item
+    place-request
 """
 FOR_HOSTS = "host-identity host-report host-claim"
 FOR_THE_JOBS_HOST = "host-heartbeat host-failure host-receipt"

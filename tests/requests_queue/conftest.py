@@ -74,6 +74,11 @@ def received(model="acme/Tiny-GGUF", voter=""):
     return intake.submit(intake.RequestInput([model], ["Q8_0"]), voter)
 
 
+def question(text="Does a power limit slow long prompts?", voter="", **fields):
+    """Submit a question in words and leave it undecided."""
+    return intake.submit(intake.RequestInput([], question=text, **fields), voter)
+
+
 def ask_by_api(api, address="10.0.0.1", **values):
     return api.post(
         "/api/v1/requests/", USUAL_FORM | values, format="json", REMOTE_ADDR=address

@@ -60,7 +60,7 @@ class _Place(NamedTuple):
     work_ahead_s: float | None  # None if no past job gives an estimate
 
 
-class _JobKind(NamedTuple):
+class JobKind(NamedTuple):
     hardware_id: int
     protocol: str
 
@@ -69,12 +69,11 @@ def attach_waits(jobs: Iterable[Job]) -> None:
     """Set each queued job's `position`, `wait_s` and `obstacle`, for pages."""
     hosts = list(Host.objects.filter(revoked=False).select_related("hardware"))
     places = _places_in_line(hosts)
-    served = {host.hardware_id for host in hosts}
     for job in jobs:
         if job.status != Job.Status.QUEUED:
             continue
         able = [host for host in hosts if host.can_run(job)]
-        job.obstacle = _obstacle(job, able, is_served=job.hardware_id in served)
+        job.obstacle = obstacle_to(job, hosts)
         if place := places.get(job.pk):
             job.position = place.position
             if not job.lacks_host and place.work_ahead_s is not None:
@@ -85,9 +84,11 @@ def _takes_jobs(host: Host) -> bool:
     return host.is_online and not host.draining
 
 
-def _obstacle(job: Job, able_hosts: list[Host], *, is_served: bool) -> str:
-    if not is_served:
+def obstacle_to(job: Job, hosts: list[Host]) -> str:
+    """Say why none of the lab's hosts can take a job now, if none can."""
+    if not any(host.hardware_id == job.hardware_id for host in hosts):
         return "This machine has no host, so the job waits until the lab adds one."
+    able_hosts = [host for host in hosts if host.can_run(job)]
     if not able_hosts:
         wanted = job.request.engine
         if job.engine_build:
@@ -102,7 +103,7 @@ def _obstacle(job: Job, able_hosts: list[Host], *, is_served: bool) -> str:
 
 def _places_in_line(hosts: list[Host]) -> dict[int, _Place]:
     """Return the place of each queued job that some host could run, by its id."""
-    usual_seconds = _usual_seconds()
+    usual = usual_seconds()
     abilities: dict[int, set[Ability]] = defaultdict(set)
     for host in hosts:
         abilities[host.hardware_id] |= host.abilities
@@ -123,9 +124,9 @@ def _places_in_line(hosts: list[Host]) -> dict[int, _Place]:
             line_lengths[hardware_id] += 1
             places[job_id] = _Place(line_lengths[hardware_id], ahead_s)
 
-        duration_s = usual_seconds.get(_JobKind(hardware_id, protocol))
+        duration_s = usual.get(JobKind(hardware_id, protocol))
         if not duration_s:
-            duration_s = usual_seconds.get(_JobKind(hardware_id, ANY_PROTOCOL))
+            duration_s = usual.get(JobKind(hardware_id, ANY_PROTOCOL))
         if ahead_s is None or duration_s is None:
             work_ahead_s[hardware_id] = None
         elif status == Job.Status.RUNNING:
@@ -135,7 +136,7 @@ def _places_in_line(hosts: list[Host]) -> dict[int, _Place]:
     return places
 
 
-def _usual_seconds() -> dict[_JobKind, float]:
+def usual_seconds() -> dict[JobKind, float]:
     """Return the median duration of recent jobs of each kind."""
     finished = Attempt.objects.filter(job__status=Job.Status.DONE, cause="")
     rows = finished.order_by("-pk").values_list(
@@ -144,6 +145,6 @@ def _usual_seconds() -> dict[_JobKind, float]:
     durations = defaultdict(list)
     for hardware_id, protocol, started_at, ended_at in rows[:500]:
         seconds = ((ended_at or timezone.now()) - started_at).total_seconds()
-        durations[_JobKind(hardware_id, protocol)].append(seconds)
-        durations[_JobKind(hardware_id, ANY_PROTOCOL)].append(seconds)
+        durations[JobKind(hardware_id, protocol)].append(seconds)
+        durations[JobKind(hardware_id, ANY_PROTOCOL)].append(seconds)
     return {kind: statistics.median(times) for kind, times in durations.items()}

@@ -7,6 +7,7 @@ from requests_queue.leases import expire_leases
 from requests_queue.lookups import look_up_pending
 from requests_queue.mail import send_due
 from requests_queue.waking import wake_hosts
+from requests_queue.waves.repeating import start_due_rounds
 from results.tasks import one_at_a_time
 
 
@@ -15,6 +16,7 @@ from results.tasks import one_at_a_time
 def sweep() -> None:
     expire_leases()
     wake_hosts()
+    start_due_rounds()
 
 
 @shared_task

@@ -13,7 +13,7 @@ from requests_queue.models.requests import (
     embargoed_names,
 )
 from requests_queue.models.roadmap import RoadmapItem
-from requests_queue.models.waves import Wave, WaveQuerySet
+from requests_queue.models.waves import Repeat, Skip, Wave, WaveQuerySet
 
 __all__ = [
     "READERS_WORDS",
@@ -25,10 +25,12 @@ __all__ = [
     "Host",
     "Job",
     "PromptSet",
+    "Repeat",
     "Request",
     "RequestQuerySet",
     "RoadmapItem",
     "RoadmapVote",
+    "Skip",
     "Subscriber",
     "Sweep",
     "Vote",

@@ -1,88 +1,142 @@
-"""The pages of waves and pinned builds."""
+"""What staff do to waves, and the page of pinned builds."""
 
 from django.contrib import messages
-from django.core.paginator import Page
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from requests_queue import hosts, intake, waves
-from requests_queue.models import Job, Wave
-from requests_queue.views.staff import form_page, refusals_as_form_errors
-from requests_queue.waves import summarise
-from requests_queue.waves.forms import PinForm, WaveForm
-from requests_queue.waves.suggesting import start_suggested
-from results.access.permissions import REVIEW, admins_only
-from results.models import EnginePin, FigureVersion
-from results.pages.answers.builds import build_history
-from results.pages.answers.scope import Scope
-from results.queries.findings import attach_findings
-from results.views.common import (
-    id_or_zero,
-    page_within,
-    posted,
-    refusals_as_messages,
-    table_download,
+from requests_queue.models import Job, Repeat, Wave
+from requests_queue.views.staff import refusals_as_form_errors
+from requests_queue.waves import repeating, steering
+from requests_queue.waves.forms import ChoicesForm, PinForm, WaveForm
+from requests_queue.waves.lines import Line
+from requests_queue.waves.planning import cross
+from requests_queue.waves.previewing import preview_of
+from requests_queue.waves.starting import (
+    Choices,
+    OutdatedPreviewError,
+    change_wave,
+    queue_wave,
 )
+from requests_queue.waves.suggesting import start_suggested
+from results.access.permissions import admins_only, reviewers_only
+from results.core.errors import RefusalError
+from results.models import EnginePin
+from results.views.common import id_or_zero, posted, refusals_as_messages
 
-WAVE_LIST_BYTES = 50_000  # of the page, for each of its four lists
-
-
-def wave_page(request: HttpRequest, wave_id: int) -> HttpResponseBase:
-    is_reviewer = request.user.has_perm(REVIEW)
-    waves = Wave.everything.all() if is_reviewer else Wave.objects.public()
-    wave = get_object_or_404(waves, pk=wave_id)
-    summary = summarise(wave)
-    scope = Scope(request)
-    setups = {figure.setup for figure in summary.figures}
-    shifts = build_history(
-        scope, FigureVersion.objects.public().filter(setup__in=setups)
-    )
-    if scope.tables.is_csv:
-        return table_download(scope.tables, [shifts])
-    asked = request.GET.get
-    records = _page_of_figures(summary.records, asked("records"))
-    refusals = _page_of_figures(summary.refusals, asked("refusals"))
-    rows = _page_of_figures(summary.figures, asked("rows"))
-    failures = page_within(
-        WAVE_LIST_BYTES, summary.failures, _failure_text, asked("failures")
-    )
-    context = {
-        "wave": wave,
-        "summary": summary,
-        "records": records,
-        "refusals": refusals,
-        "rows": rows,
-        "failures": failures,
-        "tables": scope.tables.tables([shifts]),
-    }
-    return render(request, "requests_queue/wave.html", context)
-
-
-def _page_of_figures(
-    figures: list[FigureVersion], number: str | None
-) -> Page[FigureVersion]:
-    page = page_within(WAVE_LIST_BYTES, figures, lambda figure: figure.note, number)
-    attach_findings(page)
-    return page
-
-
-def _failure_text(job: Job) -> str:
-    return job.last_attempt.cause if job.last_attempt else ""
+PREVIEW_ROWS = 200  # on one page of each of its lists
 
 
 @admins_only
 def new_wave(request: HttpRequest) -> HttpResponse:
-    form = WaveForm(request.POST or None, for_staff=True)
+    """Show what a wave would do. A form sent without `preview` starts it."""
+    initial = {"roadmap_item": id_or_zero(request.GET.get("roadmap_item", ""))}
+    form = WaveForm(request.POST or None, initial=initial, for_staff=True)
+    context: dict[str, object] = {"form": form}
     if form.is_valid():
-        name = form.cleaned_data["name"]
-        protocols = form.cleaned_data["protocols"]
-        actor = request.user.get_username()
         with refusals_as_form_errors(form):
-            ask = form.ask()
+            ask, protocols = form.ask(), form.cleaned_data["protocols"]
             intake.check_wave_size(ask, protocols)
-            return redirect(waves.start_wave(name, ask, protocols, actor=actor))
-    return form_page(request, form, title="Start a wave", action="Queue it")
+            lines = cross(ask, protocols)
+            if "preview" not in request.POST:
+                if wave := _start_unless_outdated(request, form, lines):
+                    return redirect(wave)
+            context |= _preview(request, lines, form.choices())
+    return render(request, "requests_queue/new_wave.html", context)
+
+
+def _start_unless_outdated(
+    request: HttpRequest, form: WaveForm, lines: list[Line]
+) -> Wave | None:
+    try:
+        return queue_wave(
+            form.cleaned_data["name"],
+            lines,
+            actor=request.user.get_username(),
+            choices=form.choices(),
+            previewed=posted(request, "previewed"),
+        )
+    except OutdatedPreviewError as outdated:
+        messages.warning(request, str(outdated))
+        return None
+
+
+def _preview(
+    request: HttpRequest, lines: list[Line], choices: Choices
+) -> dict[str, object]:
+    preview = preview_of(lines, choices)
+    asked = request.GET.get
+    return {
+        "preview": preview,
+        "repeat": Repeat(**choices.schedule._asdict()),
+        "jobs": Paginator(preview.jobs, PREVIEW_ROWS).get_page(asked("jobs")),
+        "skipped": Paginator(preview.skipped, PREVIEW_ROWS).get_page(asked("skipped")),
+    }
+
+
+@admins_only
+def edit_wave(request: HttpRequest, wave_id: int) -> HttpResponse:
+    wave = get_object_or_404(Wave, pk=wave_id)
+    form = ChoicesForm(request.POST or None, initial=ChoicesForm.values_for(wave))
+    if form.is_valid():
+        try:
+            change_wave(wave, form.cleaned_data["name"], form.choices())
+            return redirect(wave)
+        except RefusalError as refusal:
+            form.add_error(None, str(refusal))
+    lead = (
+        "A change applies to all its rounds. A new schedule counts its days from now."
+    )
+    context = {
+        "form": form,
+        "title": f"Edit {wave.name}",
+        "lead": lead,
+        "action": "Save",
+    }
+    return render(request, "form.html", context)
+
+
+@require_POST
+@reviewers_only
+def cancel_wave(request: HttpRequest, wave_id: int) -> HttpResponse:
+    wave = get_object_or_404(Wave, pk=wave_id)
+    actor, reason = request.user.get_username(), posted(request, "reason")
+    with refusals_as_messages(request):
+        count = steering.cancel_the_rest(wave, actor=actor, reason=reason)
+        messages.success(request, f"Cancelled {count:,} job{pluralize(count)}.")
+    return redirect(wave)
+
+
+@require_POST
+@reviewers_only
+def retry_wave(request: HttpRequest, wave_id: int) -> HttpResponse:
+    wave = get_object_or_404(Wave, pk=wave_id)
+    actor, status = request.user.get_username(), posted(request, "status")
+    with refusals_as_messages(request):
+        count = steering.retry_jobs(wave, status, actor=actor)
+        messages.success(request, f"Queued {count:,} job{pluralize(count)} again.")
+    return redirect(wave)
+
+
+@require_POST
+@admins_only
+def run_wave_again(request: HttpRequest, wave_id: int) -> HttpResponse:
+    wave = get_object_or_404(Wave, pk=wave_id)
+    with refusals_as_messages(request):
+        wave = repeating.run_again(wave, actor=request.user.get_username())
+    return redirect(wave)
+
+
+@require_POST
+@admins_only
+def stop_repeating(request: HttpRequest, wave_id: int) -> HttpResponse:
+    wave = get_object_or_404(Wave, pk=wave_id)
+    with refusals_as_messages(request, "No further round will start."):
+        repeating.set_schedule(wave, repeating.NEVER)
+    return redirect(wave)
 
 
 @require_POST

@@ -4,10 +4,46 @@ from django import forms
 
 from requests_queue import intake
 from requests_queue.forms import ENGINE_CHOICES, PROTOCOL_CHOICES, RequestForm
+from requests_queue.models import Repeat, RoadmapItem, Wave
+from requests_queue.waves.repeating import MOST_DAYS, Schedule
+from requests_queue.waves.starting import Choices
 
 
-class WaveForm(RequestForm):
+class ChoicesForm(forms.Form):
+    """What can still be changed once a wave has started."""
+
     name = forms.CharField(max_length=200)
+    roadmap_item = forms.ModelChoiceField(
+        RoadmapItem.objects.all(), required=False, empty_label="None"
+    )
+    every_days = forms.IntegerField(
+        label="Repeat every so many days",
+        min_value=1,
+        max_value=MOST_DAYS,
+        required=False,
+        help_text="Blank for no schedule. Each round measures everything again.",
+    )
+    on_new_build = forms.BooleanField(
+        label="Repeat when a host gets a new build of the engine", required=False
+    )
+
+    @staticmethod
+    def values_for(wave: Wave) -> dict[str, object]:
+        repeat = wave.repeat or Repeat()
+        return {
+            "name": wave.name,
+            "roadmap_item": wave.roadmap_item_id,
+            "every_days": repeat.every_days,
+            "on_new_build": repeat.on_new_build,
+        }
+
+    def choices(self) -> Choices:
+        values = self.cleaned_data
+        schedule = Schedule(values["every_days"], values["on_new_build"])
+        return Choices(values["roadmap_item"], schedule, values.get("again", False))
+
+
+class WaveForm(ChoicesForm, RequestForm):
     model = forms.CharField(
         label="Models",
         max_length=20_000,
@@ -19,9 +55,12 @@ class WaveForm(RequestForm):
         widget=forms.CheckboxSelectMultiple,
         initial=[intake.DEFAULT_PROTOCOL],
     )
+    again = forms.BooleanField(
+        label="Measure again what the lab has already measured", required=False
+    )
     # None is how a Django form drops an inherited field.
     protocol = reason = None  # type: ignore[assignment]
-    field_order = ["name"]
+    field_order = ["name", "model", "quant", "hardware", "engine", "protocols", "again"]
 
 
 class PinForm(forms.Form):

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from requests_queue import intake
-from requests_queue.decisions import queue_jobs
 from requests_queue.hosts import names_of_build
-from requests_queue.models import Candidate, Job, Request, Wave
+from requests_queue.models import Job, Wave
 from requests_queue.models.requests import spellings_of
+from requests_queue.waves.lines import Line, queue_lines
 from results.models import Run, Weights
 from results.publishing import pins
 from results.publishing.audit import writing
@@ -62,33 +61,18 @@ def change_pin(engine: str, build: str, *, rerun: bool, actor: str) -> Wave | No
         if not jobs:
             return None
         wave = Wave.everything.create(name=f"{engine} on build {build}")
-        for job in jobs:
-            request = _request_to_repeat(job, wave).save()
-            queue_jobs(log, request, engine_build=build)
+        queue_lines(log, wave, [_on_build(job, build) for job in jobs])
         return wave
 
 
-def _request_to_repeat(job: Job, wave: Wave) -> intake.ValidatedRequest:
-    request = Request(
-        wave=wave,
-        engine=job.request.engine,
-        protocol=job.protocol,
-        options=job.options,
-        variant=job.request.variant,
-        prompt_set=job.request.prompt_set,
-    )
-    candidate = Candidate(
-        model=job.candidate.model,
-        key=job.candidate.key,
-        repository=job.candidate.repository,
-        quant=job.candidate.quant,
-    )
+def _on_build(job: Job, build: str) -> Line:
+    line = Line.of_job(job)
+    line.build = build
     # The same weights, so that the build is all that changes.
-    weights = _weights_measured_by(job)
-    if weights:
-        candidate.sha256 = weights.sha256
-        candidate.revision = weights.revision
-    return intake.ValidatedRequest(request, [candidate], [job.hardware])
+    if weights := _weights_measured_by(job):
+        line.candidate.sha256 = weights.sha256
+        line.candidate.revision = weights.revision
+    return line
 
 
 def _weights_measured_by(job: Job) -> Weights | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from requests_queue.decisions import served_hardware
 from requests_queue.intake import RequestInput
 from requests_queue.models import Host, Job, Wave
+from requests_queue.waves.planning import lines_of
 from requests_queue.waves.starting import queue_wave
 from results.core.errors import RefusalError
 from results.estimates.facts import Facts, current_facts
@@ -80,7 +81,7 @@ def start_suggested(pairs: list[Pair], *, actor: str) -> Wave:
         asks.append(RequestInput([model.name], [QUANT], [hardware.name]))
     if not set(pairs) - set(_tried(facts)):
         raise RefusalError("Tick a measurement that is not queued yet.")
-    return queue_wave("What the estimator most needs", asks, actor=actor)
+    return queue_wave("What the estimator most needs", lines_of(asks), actor=actor)
 
 
 def _unmeasured(

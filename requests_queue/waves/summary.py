@@ -1,14 +1,17 @@
 """What a wave has measured so far."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from django.db.models import Max
 
 from requests_queue.models import Job, Wave
+from requests_queue.models.jobs import JobQuerySet
 from results.models import FigureVersion, Run
 from results.models.figures import VersionQuerySet
-from results.queries.selection import contenders
+from results.queries.selection import RANKABLE, contenders
+
+# Figures that agree in all of these compete for one record.
+LEAGUE = ("hardware", "engine", "protocol", "metric", "model__size")
 
 
 @dataclass
@@ -21,68 +24,46 @@ class Summary:
     held: int  # how many of its runs are quarantined
 
 
-class _League(NamedTuple):
-    """Figures that agree in all of these compete for one record."""
-
-    hardware_id: int | None
-    engine: str
-    protocol: str
-    metric: str
-    model_size: str
-
-
 def summarise(wave: Wave) -> Summary:
-    jobs = Job.objects.filter(request__in=wave.requests.public())
-    lab_figures = FigureVersion.objects.public().filter(
-        source__kind="lab", headline=True, withdrawn=False
-    )
-    wave_figures = lab_figures.with_names().filter(run__jobs__in=jobs)
-    figures = list(wave_figures.order_by("figure_id"))
-    failed_jobs = (
-        jobs.filter(status=Job.Status.FAILED, retried=False)
-        .select_related("candidate", "hardware", "request")
-        .prefetch_related("attempts")
-    )
+    figures = headlines_of(wave).with_names()
     return Summary(
-        open_jobs=jobs.filter(status__in=Job.OPEN).count(),
-        figures=[figure for figure in figures if figure.outcome == "ok"],
-        records=_records_among(figures, lab_figures),
-        refusals=[figure for figure in figures if figure.outcome == "refused"],
-        failures=list(failed_jobs.order_by("pk")),
-        held=Run.everything.filter(jobs__in=jobs, status=Run.Status.HELD).count(),
+        open_jobs=wave.jobs.filter(status__in=Job.OPEN).count(),
+        figures=list(figures.filter(outcome="ok")),
+        records=list(records_of(wave).with_names()),
+        refusals=list(figures.filter(outcome="refused")),
+        failures=list(failures_of(wave)),
+        held=held_count(wave),
     )
 
 
-def _records_among(
-    figures: list[FigureVersion], lab_figures: VersionQuerySet
-) -> list[FigureVersion]:
-    """Return the figures that are the lab's best settled speed in their league."""
-    best_values = _best_values(lab_figures)
-    records = []
-    for figure in figures:
-        is_speed = figure.metric.endswith("_tps")
-        if not (is_speed and figure.rankable and figure.settled and figure.value):
-            continue
-        if figure.value == best_values.get(_league_of(figure)):
-            records.append(figure)
-    return records
+def lab_headlines() -> VersionQuerySet:
+    public = FigureVersion.everything.public()
+    return public.filter(source__kind="lab", headline=True, withdrawn=False)
 
 
-def _best_values(figures: VersionQuerySet) -> dict[_League, float]:
-    leagues = contenders(figures).values_list(
-        "hardware", "engine", "protocol", "metric", "model__size"
-    )
-    best_values = {}
-    for *league, best in leagues.annotate(best=Max("value")):
-        best_values[_League(*league)] = best
-    return best_values
+def headlines_of(wave: Wave) -> VersionQuerySet:
+    runs = Job.runs.through.objects.filter(job__request__wave=wave).values("run")
+    return lab_headlines().filter(run__in=runs).order_by("figure_id")
 
 
-def _league_of(figure: FigureVersion) -> _League:
-    return _League(
-        hardware_id=figure.hardware_id,
-        engine=figure.engine,
-        protocol=figure.protocol,
-        metric=figure.metric,
-        model_size=figure.model.size,
-    )
+def records_of(wave: Wave) -> VersionQuerySet:
+    """Return its figures that are the lab's best settled speed in their league."""
+    speeds = headlines_of(wave).filter(RANKABLE, metric__endswith="_tps", value__gt=0)
+    own = list(speeds.settled().values_list("pk", "value", *LEAGUE))
+    if not own:
+        return speeds.none()
+    rivals = lab_headlines().filter(hardware__in=speeds.values("hardware"))
+    leagues = contenders(rivals).values_list(*LEAGUE).annotate(best=Max("value"))
+    best_values = {tuple(league): best for *league, best in leagues}
+    ids = [pk for pk, value, *league in own if value == best_values.get(tuple(league))]
+    return speeds.filter(pk__in=ids)
+
+
+def failures_of(wave: Wave) -> JobQuerySet:
+    failed = wave.jobs.filter(status=Job.Status.FAILED, retried=False)
+    with_names = failed.select_related("candidate", "hardware", "request")
+    return with_names.prefetch_related("attempts")
+
+
+def held_count(wave: Wave) -> int:
+    return Run.everything.filter(jobs__in=wave.jobs, status=Run.Status.HELD).count()

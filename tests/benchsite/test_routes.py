@@ -24,17 +24,18 @@ FOR_EVERYONE = """
     api-run-list api-run-detail api-run-receipt api-model-list api-model-detail
     api-hardware-list api-hardware-detail api-audit-list api-audit-detail
     api-request-list api-request-detail estimate estimate-record api-estimate
-    models machines history play badge sitemap sitemap-section note-image
+    models machines history play badge sitemap sitemap-section note-image waves
     roadmap roadmap-item roadmap-vote api-roadmap-list api-roadmap-detail
 """
 FOR_REVIEWERS = """
     desk password decide-request edit-request approve-many plan-work retry-job
     moderate-report answer-dispute api-request-approve api-request-decline
-    api-request-cancel turn-into-jobs
+    api-request-cancel turn-into-jobs cancel-wave retry-wave
 """
 FOR_ADMINS = """
     import api-imports correct decide-run score-run new-note note-reviewed new-wave
     note-revise note-withdraw note-pin
+    edit-wave run-wave-again stop-repeating
     pins suggested-wave change-host api-corrections
     new-roadmap-item edit-roadmap-item drop-roadmap-item change-roadmap-item
     place-request

@@ -1,25 +1,18 @@
 """Starting a wave, and reading its summary."""
 
-import io
-
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 
 from requests_queue.models import Job, Wave
 from results.models import Run
 from tests.requests_queue.conftest import HostClient, approved
+from tests.requests_queue.waves.conftest import run_wave_command
 from tests.support.builders import load, receipt, sheet
 from tests.support.pages import html_of, words
 from workers.contract import EngineBuild
 from workers.contract.receipt import WeightsFile, WeightsUsed
 
 pytestmark = pytest.mark.django_db
-
-
-def run_wave_command(*arguments):
-    out = io.StringIO()
-    call_command("wave", *arguments, stdout=out)
-    return out.getvalue()
 
 
 def items_under(page, heading):

@@ -1,0 +1,75 @@
+"""How far waves have come, counted in the database."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.db.models import Count, Max
+
+from requests_queue.leases import STATUS_PRECEDENCE
+from requests_queue.models import Job, Wave
+from requests_queue.ranking import attach_waits
+
+Status = Job.Status
+
+
+class Progress(NamedTuple):
+    counts: dict[str, int]  # of jobs, by status; a retried job counts as its copy
+
+    @property
+    def open_count(self) -> int:
+        return sum(self.counts.get(status, 0) for status in Job.OPEN)
+
+    @property
+    def status(self) -> str:
+        """The status of a job that stands for the wave, or "" if it has no job."""
+        for status in STATUS_PRECEDENCE:
+            if status in self.counts:
+                return status
+        return ""
+
+    @property
+    def status_words(self) -> str:
+        if self.status == Status.DONE and len(self.counts) > 1:
+            return "Partly done"
+        return self.status.capitalize() or "Nothing to run"
+
+    @property
+    def counts_in_words(self) -> str:
+        return ", ".join(f"{count:,} {status}" for status, count in self.counts.items())
+
+
+class MachineWait(NamedTuple):
+    last_job: Job  # with its wait or obstacle
+    queued_count: int
+
+
+def progress_of(wave: Wave) -> Progress:
+    [(_, progress)] = with_progress([wave])
+    return progress
+
+
+def with_progress(waves: Iterable[Wave]) -> list[tuple[Wave, Progress]]:
+    waves = list(waves)
+    jobs = Job.everything.filter(request__wave__in=waves, retried=False).order_by()
+    rows = jobs.values_list("request__wave", "status").annotate(Count("pk"))
+    counted = Counter({(wave_id, status): count for wave_id, status, count in rows})
+    pairs = []
+    for wave in waves:
+        counts = {status: counted[wave.pk, status] for status in Status.values}
+        pairs.append((wave, Progress({key: n for key, n in counts.items() if n})))
+    return pairs
+
+
+def machine_waits(wave: Wave) -> list[MachineWait]:
+    """Return what each machine, and each build on it, still has of a wave."""
+    queued = wave.jobs.filter(status=Status.QUEUED).order_by()
+    groups = queued.values("hardware", "engine_build").annotate(
+        last=Max("pk"), count=Count("pk")
+    )
+    counts = {group["last"]: group["count"] for group in groups}
+    last_jobs = Job.everything.filter(pk__in=counts).order_by("hardware__name", "pk")
+    jobs = list(last_jobs.select_related("hardware", "request"))
+    if jobs:
+        attach_waits(jobs)
+    return [MachineWait(job, counts[job.pk]) for job in jobs]

@@ -3,7 +3,7 @@
 The page is asked again whenever the note is read, so what it shows follows corrections.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -17,13 +17,13 @@ from django.http.request import validate_host
 from django.urls import Resolver404, resolve
 
 from results.core.errors import RefusalError
-from results.models import Hardware, LanguageModel, Source
+from results.models import Hardware, LanguageModel
 from results.models.embargo import hiding_embargoed
 from results.pages.answers.history import history_of_run
 from results.pages.answers.machine import about_a_machine
 from results.pages.answers.matrix import matrix
 from results.pages.answers.model import about_a_model
-from results.pages.answers.parts import Answer, Chart
+from results.pages.answers.parts import Answer, Chart, Control
 from results.pages.answers.scope import Scope
 from results.pages.listing import ROWS_PER_PAGE
 from results.pages.query_string import TABLE_PARAMETERS, as_of_text
@@ -47,7 +47,8 @@ class Embedded:
     url: str  # of the page that has all of it
     table: Table | None = None
     chart: Chart | None = None
-    source: Source | None = None  # where the page shows one at a time
+    page_title: str = "Results"
+    choices: Sequence[str] = ()  # what the page's controls are set to
     problem: str = ""  # why it shows nothing, or not what its address asks
 
 
@@ -92,7 +93,7 @@ class _Page:
             raise RefusalError("This site has no page at its address.") from None
         self.wants_chart = embed.kind == "chart"
         self.rows = _take_number(query, "rows", USUAL_ROWS, MOST_ROWS)
-        self.chart_number = _take_number(query, "chart", 1, 20)
+        self.chart_number = _take_number(query, "nth", 1, 20)
         self.table_name = query.get("table") or address.fragment
         self.url = f"{path}?{query.urlencode()}" if query else path
         if time and not query.get("as_of"):
@@ -113,7 +114,8 @@ class _Page:
             found = Embedded(self.url, chart=self._chart(answer))
         else:
             found = self._with_table(self._table(scope, answer))
-        found.source = scope.source
+        found.page_title = answer.title
+        found.choices = _choices_in_words(scope.controls)
         found.problem = " ".join(scope.notices)
         return found
 
@@ -146,7 +148,7 @@ class _Page:
         if not charts:
             raise RefusalError("With these choices, that page has no chart.")
         if self.chart_number > len(charts):
-            raise RefusalError(f"That page's charts go up to chart={len(charts)}.")
+            raise RefusalError(f"That page's charts go up to nth={len(charts)}.")
         return charts[self.chart_number - 1]
 
     def _table(self, scope: Scope, answer: Answer) -> Table:
@@ -190,6 +192,19 @@ class _Page:
         url = cell.url and urljoin(self.url, cell.url)
         below_url = cell.below_url and urljoin(self.url, cell.below_url)
         return replace(cell, url=url, below_url=below_url, tick=False, anchor="")
+
+
+def _choices_in_words(controls: list[Control]) -> list[str]:
+    """Say what the menus and boxes would, since a table leaves that to them."""
+    choices = []
+    for control in controls:
+        values = control.value if isinstance(control.value, list) else [control.value]
+        chosen = [label for value, label in control.options if value in values]
+        if control.kind == "number":
+            chosen = [str(control.value or control.placeholder)]
+        if (words := ", ".join(chosen)) not in ("", "any"):
+            choices.append(f"{control.label}: {words}")
+    return choices
 
 
 def _take_number(query: QueryDict, name: str, usual: int, most: int) -> int:

@@ -19,8 +19,10 @@ MAX_BESIDE = 20
 
 def pinned_notes(places: Iterable[str], audit_number: int | None) -> list[NoteVersion]:
     """Return the notes that are pinned to any of the places."""
-    pinned = NoteVersion.everything.public(audit_number).filter(pinned_to__in=places)
-    return list(pinned.defer("note__body"))
+    pinned = NoteVersion.everything.filter(valid_at(audit_number), pinned_to__in=places)
+    if not pinned.exists():  # most pages have none, and are spared the slower query
+        return []
+    return list(pinned.public(audit_number).defer("note__body"))
 
 
 def notes_on_run(run: Run, audit_number: int | None) -> list[NoteVersion]:
@@ -48,6 +50,9 @@ def notes_on_entry(
 
 def _notes_with(subject: Q, audit_number: int | None) -> list[NoteVersion]:
     subjects = NoteSubject.objects.filter(subject, valid_at(audit_number))
+    note_ids = set(subjects.values_list("note", flat=True))
+    if not note_ids:
+        return []
     standing = NoteVersion.everything.public(audit_number).filter(withdrawn=False)
-    notes = standing.filter(note__in=subjects.values("note"))
+    notes = standing.filter(note__in=note_ids)
     return list(notes.defer("body", "note__body")[:MAX_BESIDE])

@@ -140,6 +140,8 @@ def _storable_line(text: str) -> str:
 def _record(subject: Run | Note, *, concern: str = "", failure: str = "") -> None:
     reader = settings.READER_MODEL
     with writing(f"the model {reader}") as log:
+        if isinstance(subject, Note) and _is_revised_since(subject):
+            return
         subject_field = "run" if isinstance(subject, Run) else "note"
         reading, is_new = SecondReading.objects.get_or_create(
             **{subject_field: subject},
@@ -152,6 +154,10 @@ def _record(subject: Run | Note, *, concern: str = "", failure: str = "") -> Non
         audit_number = log.append(AuditEntry.Kind.GATE, summary, about, reason=concern)
         if isinstance(subject, Run) and not failure:
             _replace_finding(subject, reading, audit_number)
+
+
+def _is_revised_since(read: Note) -> bool:
+    return not Note.everything.filter(pk=read.pk, title=read.title, body=read.body)
 
 
 def _verdict(reading: SecondReading) -> str:

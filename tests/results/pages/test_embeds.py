@@ -53,6 +53,22 @@ def test_a_table_is_its_pages_with_that_order(admin_client, client, runs):
     assert words(shown.tbody).startswith("Mini 1B")
 
 
+def test_a_table_says_what_its_page_chose(admin_client, client, runs):
+    article = article_of(client, write(admin_client, "{{table:/matrix/}}"))
+    caption = words(article.select_one(".meaning"))
+    for choice in ("Source: Acme", "Metric: Decode", "Engine: llama.cpp"):
+        assert choice in caption
+
+
+def test_a_pages_own_choice_of_chart_is_left_to_it():
+    point = {"protocol": "concurrency", "prompt_tokens": 100, "output_tokens": 100}
+    point |= {"metric": "total_output_tps"}
+    load(sheet(point | {"concurrency": 1}, point | {"concurrency": 8, "value": 200}))
+    shown = embedded(Embed("table", "/serving/?chart=wait"))
+    assert shown.table.rows
+    assert "chart=wait" in shown.url
+
+
 def test_every_kind_of_page_gives_a_table_or_says_why_not(runs):
     history = f"/runs/{Run.objects.get(key='r1').pk}/history/"
     addresses = [page.url for page in TABS] + ["/models/tiny-8b", history]
@@ -81,7 +97,7 @@ def test_every_kind_of_page_gives_a_table_or_says_why_not(runs):
         ("{{table:/models/nobody/}}", "no “nobody”"),
         ("{{table:/runs/999999999999999999999/history/}}", "no such run"),
         ("{{chart:/}}", "no chart"),
-        ("{{chart:/depth/?chart=9}}", "go up to"),
+        ("{{chart:/depth/?nth=9}}", "go up to"),
         ("{{table:/}}\n" * 7, "can have 6 live tables"),
     ],
 )

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from results.models import AuditEntry, Finding
-from results.review.notes import publish_note
+from results.models import AuditEntry, Finding, SecondReading
+from results.review import second_reader
+from results.review.notes import publish_note, revise_note, withdraw_note
 from results.review.second_reader import read_pending
 from tests.support.builders import figure, publish_raw
 from tests.support.parts import free_port
@@ -53,3 +54,20 @@ def test_a_run_is_asked_about_once_whatever_the_reply(client, settings, reply, s
         read_pending()
     assert len(reader.prompts) == 1
     assert said in client.get(f"/runs/{run}/").text
+
+
+def test_a_note_is_read_in_its_standing_text(settings, monkeypatch):
+    settings.READER_MODEL = "wise-7b"
+    withdraw_note(publish_note("Gone", "Wrong.", actor="a"), reason="No.", actor="a")
+    note = publish_note("T", "Old.", actor="a")
+
+    def answer_during_a_revision(material):
+        if note.body == "Old.":
+            revise_note(note, "T", "New.", reason="Typo.", actor="a")
+        return material["published"]["text"]
+
+    monkeypatch.setattr(second_reader, "_ask", answer_during_a_revision)
+    read_pending()
+    assert not SecondReading.objects.exists()
+    read_pending()
+    assert SecondReading.objects.get().concern == "New."

@@ -195,6 +195,8 @@ def merge(request_id: int, into_id: int, *, actor: str) -> Request:
         request = undecided_request(request_id)
         other_requests = Request.everything.open().exclude(pk=request_id)
         target = other_requests.filter(pk=into_id).first()
+        if not into_id:
+            raise RefusalError("Give the number of the request to merge into.")
         if target is None:
             raise RefusalError(
                 f"There is no other open request {into_id} to merge into."
@@ -246,7 +248,7 @@ def erase_words(request_id: int, *, actor: str) -> None:
             request = pending.pop()
             pending.extend(Request.everything.filter(merged_into=request))
             _erase_own_words(request)
-            save_and_log(log, request, "Erased the readers' words from")
+            save_and_log(log, request, "Erased the readers' words from", is_news=False)
 
 
 def _erase_own_words(request: Request) -> None:
@@ -283,11 +285,16 @@ def save_and_log(
     reason: str = "",
     *,
     new_jobs: Iterable[Job] = (),
+    is_news: bool = True,
 ) -> None:
+    """Store a decision. One that is no news keeps the date when its request ended."""
     reason = reason.strip()
     if reason:
         request.decision_reason = reason
+    changed_at = request.changed_at
     request.save()
+    if not is_news:
+        Request.everything.filter(pk=request.pk).update(changed_at=changed_at)
     if request.public_words:
         tie_to_named_models(request)
     # The reader's words stay out of the audit log, where they could never be erased.

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
+from django.urls import reverse
 
 from requests_queue import intake
 from requests_queue.candidates import KIND_OF_QUANT
@@ -82,6 +84,11 @@ def prefill(query: QueryDict) -> tuple[dict[str, object], list[str]]:
         notices.append(
             "The lab's workers cannot run the engine that you came from. "
             "Choose another; its figures will not compare with that engine's."
+        )
+    if query.get("protocol") and query["protocol"] not in PROTOCOL_OPTIONS:
+        notices.append(
+            "The lab's workers cannot follow the protocol that you came from. "
+            "Choose another; its figures will not compare with that protocol's."
         )
     return values, notices
 
@@ -202,6 +209,9 @@ class RequestForm(ReaderForm):
     def option_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in FOLDED_FIELDS]
 
+    def has_options(self) -> bool:
+        return any(field.value() for field in self.option_fields())
+
     def ask(self) -> intake.RequestInput:
         """Return what a valid form asks for."""
         values = self.cleaned_data
@@ -229,6 +239,14 @@ class RequestForm(ReaderForm):
         """Show each error beside its field, or on top if the form has no such field."""
         for name, messages in error.message_dict.items():
             self.add_error(name if name in self.fields else None, messages[0])
+
+
+def link_to_ask_again(request: Request) -> str:
+    """Return the form's address, filled in with all but the reader's own words."""
+    values = RequestForm.values_of(request)
+    public = ("model", "quant", "hardware", "engine", "protocol")
+    query = urlencode({name: values[name] for name in public}, doseq=True)
+    return f"{reverse('new-request')}?{query}"
 
 
 class AskForm(RequestForm):

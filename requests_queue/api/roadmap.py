@@ -14,6 +14,7 @@ from requests_queue.roadmap.progress import Progress, progress_of, progress_of_e
 
 class RoadmapWaveSerializer(serializers.ModelSerializer[Wave]):
     url = serializers.CharField(source="get_absolute_url")
+    name = serializers.CharField(source="__str__")
 
     class Meta:
         model = Wave

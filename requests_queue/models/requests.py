@@ -219,8 +219,23 @@ class Request(models.Model):
         return settings
 
     @property
+    def settings_without_prompt(self) -> dict[str, object]:
+        """Its settings for one line of a page, where a prompt would be lost."""
+        settings = self.settings
+        settings.pop("prompt", None)
+        return settings
+
+    @property
     def text_is_public(self) -> bool:
         return self.planned or self.approved_at is not None
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether `listed` keeps it, embargoes aside."""
+        if self.text_is_public:
+            return True
+        is_unknown = any(candidate.not_found for candidate in self.candidates.all())
+        return not (self.is_question or is_unknown)
 
     @property
     def public_question(self) -> str:

@@ -1,6 +1,6 @@
 """What admins do to the roadmap, and readers' votes on it."""
 
-from django.db.models import Max
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from requests_queue.models import RoadmapItem, Wave
@@ -87,14 +87,19 @@ def move_item(item_id: int, where: str) -> None:
 def add_wave(item_id: int, wave_id: int) -> None:
     with write_lock():
         require_not_dropped(item_id)
-        free = Wave.everything.filter(pk=wave_id, roadmap_item=None)
+        free = _with_its_rounds(wave_id).filter(roadmap_item=None)
         if not free.update(roadmap_item=item_id):
             raise ConflictError("Choose a wave that belongs to no item yet.")
 
 
 def remove_wave(item_id: int, wave_id: int) -> None:
     with write_lock():
-        _item(item_id).waves.filter(pk=wave_id).update(roadmap_item=None)
+        _with_its_rounds(wave_id).filter(roadmap_item=item_id).update(roadmap_item=None)
+
+
+def _with_its_rounds(wave_id: int) -> QuerySet[Wave]:
+    its_repeat = Wave.everything.filter(pk=wave_id).values("repeat")
+    return Wave.everything.filter(Q(pk=wave_id) | Q(repeat__in=its_repeat))
 
 
 def vote(item_id: int, voter: str) -> bool:
@@ -121,6 +126,11 @@ def _require_no_open_work(progress: Progress, state: str) -> None:
         raise ConflictError(
             f"It cannot be {state} while its jobs are queued or running. "
             "Let them end, or cancel them."
+        )
+    if progress.repeats:
+        raise ConflictError(
+            f"It cannot be {state} while one of its waves repeats. "
+            "Stop that on the wave's page, or take the wave off the item."
         )
     if progress.undecided:
         raise ConflictError(

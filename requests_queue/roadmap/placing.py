@@ -31,7 +31,7 @@ def place(request_id: int, item: RoadmapItem | None, *, actor: str) -> Request:
             _move_question(log, request, item)
         request.roadmap_item = item
         verb = f"Added to roadmap item {item.pk}:" if item else "Took off the roadmap:"
-        save_and_log(log, request, verb)
+        save_and_log(log, request, verb, is_news=request.is_question)
     return request
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from django.db.models import Count, Max, Q, QuerySet
 
-from requests_queue.models import Job, Request, RoadmapItem, RoadmapVote
+from requests_queue.models import Job, Request, RoadmapItem, RoadmapVote, Wave
 
 Stage = RoadmapItem.Stage
 OPEN_STATES = (Stage.RUNNING, Stage.PLANNED)
@@ -41,12 +41,13 @@ class Progress:
     votes: int = 0
     jobs: JobCounts = field(default_factory=JobCounts)
     undecided: int = 0  # requests that are planned or await approval
+    repeats: bool = False  # one of its waves will run again
 
     @property
     def state(self) -> str:
         """What the lab last said, unless the item's work says otherwise."""
         stage = self.item.stage
-        if self.jobs.open or stage == Stage.RUNNING:
+        if self.jobs.open or self.repeats or stage == Stage.RUNNING:
             return Stage.RUNNING
         if stage == Stage.DROPPED:
             return Stage.DROPPED
@@ -61,6 +62,19 @@ class Progress:
         if self.state == Stage.DONE and 0 < done < self.jobs.total():
             return "Partly done"
         return Stage(self.state).label
+
+    @property
+    def words(self) -> str:
+        """Its work in a sentence or three, or "" if it has none."""
+        sentences = []
+        if self.jobs:
+            sentences.append(f"{self.jobs}.")
+        if self.undecided:
+            requests = "request is" if self.undecided == 1 else "requests are"
+            sentences.append(f"{self.undecided:,} {requests} not queued yet.")
+        if self.repeats:
+            sentences.append("One of its waves repeats.")
+        return " ".join(sentences)
 
     @property
     def is_open(self) -> bool:
@@ -93,6 +107,10 @@ def progress_of_each(items: Iterable[RoadmapItem]) -> list[Progress]:
     )
     for item_id, count in undecided.values_list("roadmap_item").annotate(Count("pk")):
         by_id[item_id].undecided = count
+    will_run_again = Q(repeat__every_days__gt=0) | Q(repeat__on_new_build=True)
+    repeating = Wave.everything.filter(will_run_again, roadmap_item__in=by_id)
+    for item_id in repeating.values_list("roadmap_item", flat=True).distinct():
+        by_id[item_id].repeats = True
     votes = RoadmapVote.objects.filter(item__in=by_id)
     for item_id, count in votes.values_list("item").annotate(Count("pk")):
         by_id[item_id].votes = count

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 
 from requests_queue import decisions, intake
 from requests_queue.forecasting import attach_scores
-from requests_queue.forms import AskForm, prefill
+from requests_queue.forms import AskForm, link_to_ask_again, prefill
 from requests_queue.models import (
     WITH_JOBS,
     Candidate,
@@ -21,9 +21,11 @@ from requests_queue.models import (
     Request,
     RoadmapItem,
     Subscriber,
+    Wave,
 )
 from requests_queue.ranking import attach_waits
 from requests_queue.roadmap import changes
+from requests_queue.roadmap.forms import items_that_take_work
 from requests_queue.roadmap.placing import why_not_placed
 from requests_queue.roadmap.progress import Progress, progress_of
 from results.access import limits
@@ -157,12 +159,26 @@ def request_page(request: HttpRequest, request_id: int) -> HttpResponse:
         "asked": asked,
         "jobs": jobs,
         "roadmap": _progress_of_its_item(asked),
-        "may_place": request.user.has_perm(ADMINISTER) and not why_not_placed(asked),
+        "may_place": request.user.has_perm(ADMINISTER) and _may_be_placed(asked),
+        "wave": Wave.objects.public().filter(requests=asked).first(),
+        "ask_again": link_to_ask_again(asked) if _came_to_nothing(asked) else "",
     }
     if request.user.has_perm(REVIEW):
         served = decisions.served_hardware()
         context["too_large"] = decisions.is_too_large(asked, served)
     return render(request, "requests_queue/request.html", context)
+
+
+def _may_be_placed(asked: Request) -> bool:
+    has_a_choice = bool(asked.roadmap_item_id) or items_that_take_work().exists()
+    return has_a_choice and not why_not_placed(asked)
+
+
+def _came_to_nothing(asked: Request) -> bool:
+    """Return whether a request for a model, not since erased, ended with no result."""
+    if asked.is_open or asked.status == Request.Status.DONE or asked.merged_into_id:
+        return False
+    return any(candidate.key for candidate in asked.candidates.all())
 
 
 def _progress_of_its_item(asked: Request) -> Progress | None:

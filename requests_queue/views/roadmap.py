@@ -58,7 +58,7 @@ def item_page(request: HttpRequest, item_id: int) -> HttpResponse:
         "has_hidden_work": belonging > wave_page.paginator.count + requests.count,
     }
     if request.user.has_perm(ADMINISTER):
-        free_waves = Wave.everything.filter(roadmap_item=None).order_by("-pk")
+        free_waves = Wave.everything.filter(roadmap_item=None, round=1).order_by("-pk")
         context["free_waves"] = free_waves[:WAVES_OFFERED]
         context["is_hidden"] = not RoadmapItem.objects.public().filter(pk=item.pk)
     return render(request, "requests_queue/roadmap_item.html", context)

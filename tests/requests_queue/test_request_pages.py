@@ -165,6 +165,12 @@ def test_the_form_says_when_no_worker_runs_a_links_engine(client):
     assert warning not in client.get("/requests/new/?engine=vLLM").text
 
 
+def test_the_form_says_when_no_worker_follows_a_links_protocol(client):
+    told = "cannot follow the protocol"
+    assert told in client.get("/requests/new/?protocol=reported").text
+    assert told not in client.get("/requests/new/?protocol=depth").text
+
+
 def test_a_prompt_set_is_found_in_any_letter_case():
     prompts = [{"scenario": "code", "text": "Sort a list."}]
     prompt_set = PromptSet.objects.create(name="Coding", prompts=prompts)
@@ -249,3 +255,44 @@ def test_an_admin_signs_in_at_the_admins_own_address(client):
     account = {"username": "ada", "password": "a long password"}
     response = client.post("/admin/login/?next=/admin/", account, follow=True)
     assert "Prompt sets" in response.text
+
+
+def test_the_queue_leaves_out_a_job_that_was_retried(client, host, asked):
+    decisions.retry(host.fail_next_job().id, actor="test")
+    assert "Failed" not in words(html_of(client.get("/requests/")).find(id="live"))
+
+
+def test_planned_work_is_not_called_the_readers_request(client):
+    planned = decisions.plan(intake.RequestInput(["acme/Tiny-GGUF"]), actor="test")
+    page = client.get(planned.get_absolute_url()).text
+    assert "The lab plans this" in page
+    assert "your request" not in page
+
+
+def test_a_request_that_came_to_nothing_leads_back_to_the_form(client, host):
+    asked = approved(protocol="prompt", options={"prompt": "Mine."}, reason="Mine.")
+    host.fail_next_job()
+    page = html_of(client.get(asked.get_absolute_url()))
+    link = page.find("a", string="change it and ask again")["href"]
+    values = filled_in_values(client.get(link))
+    assert (values["model"], values["protocol"]) == ("acme/Tiny-GGUF", "prompt")
+    assert "Mine" not in link
+
+
+def test_erasing_does_not_make_a_request_recently_ended(client):
+    old, new = received("acme/Old"), received("acme/New")
+    for asked in (old, new):
+        decisions.decline(asked.pk, actor="test", reason="No.")
+    decisions.erase_words(old.pk, actor="test")
+    links = html_of(client.get("/requests/")).select("#live td a")
+    assert [link["href"] for link in links] == [
+        asked.get_absolute_url() for asked in (new, old)
+    ]
+    assert "ask again" not in client.get(old.get_absolute_url()).text
+
+
+def test_a_reviewers_queue_has_what_readers_do_not_see(client, admin_client):
+    received().candidates.update(not_found=True)
+    assert "Tiny" not in client.get("/requests/").text
+    assert "readers do not see it here" in admin_client.get("/requests/").text
+    assert "has no public repository" in admin_client.get("/desk/").text

@@ -3,7 +3,7 @@
 import pytest
 
 from requests_queue import decisions, intake
-from requests_queue.models import Request, RoadmapItem, Wave
+from requests_queue.models import Repeat, Request, RoadmapItem, Wave
 from requests_queue.roadmap import changes, placing
 from requests_queue.waves import start_wave
 from results.corrections.actions import apply_correction
@@ -106,6 +106,23 @@ def test_the_lab_can_keep_an_item_running_after_its_jobs(client, host):
     placing.place(approved().pk, item, actor="test")
     host.finish_next_job()
     assert shown(client, item, "status") == ["Running"]
+
+
+def test_an_item_runs_as_long_as_its_wave_repeats(client, admin_client, item):
+    repeat = Repeat.objects.create(every_days=7)
+    first, _ = (Wave.objects.create(name="W", repeat=repeat, round=n) for n in (1, 2))
+    changes.add_wave(item.pk, first.pk)
+    assert item.waves.count() == 2
+    assert shown(client, item, "status") == ["Running"]
+    assert "its waves repeats" in post(admin_client, item, "drop", reason="No.").text
+    changes.remove_wave(item.pk, first.pk)
+    assert not item.waves.exists()
+
+
+def test_an_aligned_table_needs_no_inline_style(client):
+    item = changes.add_item("Table", "| a | b |\n| :-: | --: |\n| 1 | 2 |")
+    cells = html_of(client.get(item.get_absolute_url())).select("article td")
+    assert [cell.attrs for cell in cells] == [{}, {"class": ["number"]}]
 
 
 def test_an_item_with_open_work_cannot_end(admin_client, host, item):

@@ -268,8 +268,10 @@ class AskForm(RequestForm):
         super().__init__(*args, **kwargs)
         self.fields["model"].required = False
         if self.initial.get("question") and kwargs.get("for_staff"):
-            self.fields["question"].label = "The reader's question"
-            self.fields["question"].help_text = "It is public once it is taken up."
+            question_field = self.fields["question"]
+            question_field.label = "The reader's question"
+            question_field.help_text = "It becomes public once you take it up."
+            question_field.widget.attrs["rows"] = 6
 
 
 class JobsForm(AskForm):

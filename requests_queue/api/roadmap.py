@@ -53,10 +53,10 @@ class Roadmap(viewsets.GenericViewSet[RoadmapItem]):
     lookup_value_regex = "[0-9]{1,10}"
 
     def get_queryset(self) -> QuerySet[RoadmapItem]:
-        return RoadmapItem.objects.public().prefetch_related(
-            Prefetch("waves", Wave.objects.public().order_by("pk")),
-            Prefetch("requests", Request.objects.listed().order_by("pk")),
-        )
+        waves = Prefetch("waves", Wave.objects.public().order_by("pk"))
+        requests = Prefetch("requests", Request.objects.listed().order_by("pk"))
+        items = RoadmapItem.objects.public()
+        return items.prefetch_related(waves).prefetch_related(requests)
 
     def list(self, request: ApiRequest) -> Response:
         items = progress_of_each(self.paginate_queryset(self.get_queryset()) or [])

@@ -41,7 +41,8 @@ class ItemForm(WordsForm):
             stage_field.choices = [*STAGES, (Stage.DROPPED, "Dropped")]
 
     def clean_stage(self) -> str:
-        return self.cleaned_data["stage"] or self.initial.get("stage", Stage.PLANNED)
+        stage: str = self.cleaned_data["stage"]
+        return stage or self.initial.get("stage", Stage.PLANNED)
 
 
 class DropForm(forms.Form):

@@ -11,7 +11,7 @@ from requests_queue.ranking import attach_waits
 from requests_queue.waves import summary
 from requests_queue.waves.moves_report import in_a_sentence, moves_listing, ranked_moves
 from requests_queue.waves.progress import machine_waits, progress_of, with_progress
-from requests_queue.waves.repeating import has_a_host
+from requests_queue.waves.repeating import able_hosts
 from results.access.permissions import REVIEW
 from results.models import FigureVersion, Run
 from results.models.embargo import hiding_embargoed
@@ -59,6 +59,7 @@ def wave_page(request: HttpRequest, wave_id: int) -> HttpResponseBase:
         "waits": machine_waits(wave),
         "held": summary.held_count(wave),
         "moved": in_a_sentence(moves),
+        "awaits_confirming": any(move.kind == "unconfirmed" for move in moves),
         "tables": tables.tables([moves_listing(moves)]),
         "skips": skips.get_page(request.GET.get("skipped")),
         **_jobs(request, wave),
@@ -129,5 +130,5 @@ def _rounds(wave: Wave) -> dict[str, object]:
         "round_before": rounds.filter(round=wave.round - 1).first(),
         "round_after": rounds.filter(round=wave.round + 1).first(),
         "open_round": rounds.filter(requests__jobs__in=repeat.open_jobs).first(),
-        "lacks_hosts": not has_a_host(repeat),
+        "lacks_hosts": not able_hosts(repeat),
     }

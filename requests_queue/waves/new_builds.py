@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from requests_queue.models import Ability, Host, Repeat
+from requests_queue.models import Ability, Host, Job, Repeat
 from results.models import Run
 from workers.contract import EngineBuild, build_names, goes_by
 
@@ -59,7 +59,11 @@ def _usable_builds(host: Host, engine: str) -> list[EngineBuild]:
 
 def _last_measured_with(build: EngineBuild, repeat: Repeat, hardware_id: int) -> bool:
     """A host that fetches its engine for its first job reports the build only then."""
-    jobs = repeat.latest_round.jobs.filter(hardware=hardware_id)
+    done = Job.everything.filter(
+        request__wave__repeat=repeat, hardware=hardware_id, status=Job.Status.DONE
+    )
+    last_wave = done.order_by("-request__wave").values("request__wave")[:1]
+    jobs = done.filter(request__wave=last_wave)
     runs = Run.everything.filter(jobs__in=jobs).order_by()
     names = set(runs.values_list("engine_build", flat=True).distinct())
     return bool(names) and all(goes_by(build, name) for name in names)

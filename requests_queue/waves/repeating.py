@@ -1,15 +1,17 @@
 """Running a wave again: on a schedule, on a new build, or when an admin says so."""
 
 from datetime import timedelta
+from operator import itemgetter
 from typing import NamedTuple
 
 from django.db.models import Q
 from django.utils import timezone
 
 from requests_queue import decisions
-from requests_queue.models import Candidate, Host, Job, Repeat, Wave
+from requests_queue.models import Ability, Candidate, Host, Job, Repeat, Wave
 from requests_queue.waves.lines import Line, Reason, UsualKeys, queue_lines
-from requests_queue.waves.new_builds import NewBuild, new_builds, note_builds
+from requests_queue.waves.new_builds import new_builds, note_builds
+from results.core.batches import grouped
 from results.core.errors import ConflictError, RefusalError
 from results.publishing.audit import Log, write_lock, writing
 
@@ -48,7 +50,7 @@ def set_schedule(wave: Wave, schedule: Schedule) -> None:
 
 
 def run_again(wave: Wave, *, actor: str) -> Wave:
-    """Start a wave's next round now."""
+    """Start the next round now, on this one's builds, so that it can confirm it."""
     with writing(actor) as log:
         wave.refresh_from_db()
         repeat = _repeat_of(wave)
@@ -56,9 +58,12 @@ def run_again(wave: Wave, *, actor: str) -> Wave:
             raise ConflictError(
                 "A round is still open. Wait for its end, or cancel the rest of it."
             )
-        if not has_a_host(repeat):
-            raise RefusalError("None of this wave's machines has a host.")
-        return _start_round(log, repeat, "An admin started it.", new_builds(repeat))
+        hosts = able_hosts(repeat)
+        if not hosts:
+            raise RefusalError(f"No host of this wave's machines has {wave.engine}.")
+        builds = _builds_still_there(wave, hosts)
+        _count_days_from_now(repeat)
+        return _start_round(log, repeat, "An admin started it.", builds)
 
 
 def start_due_rounds() -> None:
@@ -74,9 +79,24 @@ def start_due_rounds() -> None:
                 _start_due_round(log, repeat)
 
 
-def has_a_host(repeat: Repeat) -> bool:
-    machine_ids = repeat.first_round.machine_ids
-    return Host.objects.filter(hardware__in=machine_ids, revoked=False).exists()
+def able_hosts(repeat: Repeat) -> list[Host]:
+    """Return the hosts of a repeat's machines that have its engine, online or not."""
+    first_round = repeat.first_round
+    wanted = Ability(first_round.engine, build="")
+    hosts = Host.objects.filter(hardware__in=first_round.machine_ids, revoked=False)
+    return [one for one in hosts.select_related("hardware") if wanted in one.abilities]
+
+
+def _builds_still_there(wave: Wave, hosts: list[Host]) -> dict[int, str]:
+    """Return the one build that a wave asked each machine for, if a host has it."""
+    asked = wave.jobs.order_by().values_list("hardware", "engine_build").distinct()
+    by_machine = grouped(asked, itemgetter(0))
+    engine, builds = wave.engine, {}
+    for host in hosts:
+        names = [name for _, name in by_machine.get(host.hardware_id, [])]
+        if len(names) == 1 and Ability(engine, names[0]) in host.abilities:
+            builds[host.hardware_id] = names[0]
+    return builds
 
 
 def _repeat_of(wave: Wave) -> Repeat:
@@ -96,7 +116,7 @@ def _count_days_from_now(repeat: Repeat) -> None:
 def _wants_a_round(repeat: Repeat) -> bool:
     if repeat.open_jobs.exists():
         return False
-    return (repeat.is_due and has_a_host(repeat)) or bool(new_builds(repeat))
+    return bool((repeat.is_due and able_hosts(repeat)) or new_builds(repeat))
 
 
 def _give_up_on_replaced_builds(repeat: Repeat) -> None:
@@ -116,44 +136,44 @@ def _give_up_on_replaced_builds(repeat: Repeat) -> None:
 
 
 def _start_due_round(log: Log, repeat: Repeat) -> None:
-    builds = new_builds(repeat)
-    if repeat.is_due:
-        _start_round(log, repeat, "It was due.", builds)
-    else:
-        _start_round(log, repeat, "", builds, only_new_builds=True)
+    is_due, found = repeat.is_due, new_builds(repeat)
+    causes = [f"Host {one.host} got build {one.name}." for one in found.values()]
+    builds = {hardware_id: one.name for hardware_id, one in found.items()}
+    if is_due:
+        causes.insert(0, "It was due.")
+        _count_days_from_now(repeat)
+    note_builds(repeat)
+    _start_round(log, repeat, " ".join(causes), builds, only_those=not is_due)
 
 
 def _start_round(
     log: Log,
     repeat: Repeat,
     cause: str,
-    builds: dict[int, NewBuild],
+    builds: dict[int, str],
     *,
-    only_new_builds: bool = False,
+    only_those: bool = False,
 ) -> Wave:
-    served = decisions.served_hardware()
+    """Queue a round, given the builds that some machines are to run it on."""
+    served = {host.hardware_id for host in able_hosts(repeat)}
     lines = _lines_to_repeat(repeat)
     for line in lines:
-        if build := builds.get(line.hardware.pk):
-            line.build = build.name
-        elif line.hardware not in served:
-            line.why_skipped = Reason("The machine had no host")
-        elif only_new_builds:
+        if line.hardware.pk in builds:
+            line.build = builds[line.hardware.pk]
+        elif line.hardware.pk not in served:
+            line.why_skipped = Reason("The machine had no host with this engine")
+        elif only_those:
             line.why_skipped = Reason("The machine had no new build")
 
-    causes = [f"Host {one.host} got build {one.name}." for one in builds.values()]
     latest = repeat.latest_round
     wave = Wave.everything.create(
         name=latest.name,
         roadmap_item=latest.roadmap_item,
         repeat=repeat,
         round=latest.round + 1,
-        cause=" ".join([cause, *causes]).strip(),
+        cause=cause,
     )
     queue_lines(log, wave, lines)
-    note_builds(repeat)
-    if not only_new_builds:
-        _count_days_from_now(repeat)
     repeat.save()
     return wave
 

@@ -61,3 +61,25 @@ def test_a_form_sent_six_times_at_once_makes_one_note(site, page):
     }""")
     assert set(addresses) == {f"{site.url}/notes/drivers/"}
     assert site.get("/notes/").text.count("/notes/drivers") == 1
+
+
+def test_a_wave_is_previewed_followed_and_cancelled(site, page):
+    site.command("add_host", "rack", "--hardware", "Card A")
+    site.sign_in(page, "/waves/new/")
+    page.get_by_label("Name").fill("Night")
+    page.get_by_label("Models").fill("acme/Fifth\nacme/Sixth")
+    page.get_by_label("Card A").check()
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_role("button", name="Start the wave").click()
+    page.get_by_label("Reason to cancel").fill("Too ho")
+    page.get_by_role("heading", level=1).click()
+
+    first = page.get_by_role("link", name="Fifth").get_attribute("href")
+    token = page.locator("[name=csrfmiddlewaretoken]").first.input_value()
+    cancel = {"csrfmiddlewaretoken": token, "decision": "cancel", "reason": "Old."}
+    page.request.post(f"{site.url}{first}decide/", form=cancel)
+    expect(page.locator(".lead")).to_contain_text("1 job still", timeout=20_000)
+
+    page.get_by_role("button", name="Cancel the rest").click()
+    expect(page.locator("#status")).to_have_text("Cancelled")
+    expect(page.get_by_role("row", name="Sixth")).to_contain_text("Too ho")

@@ -80,7 +80,9 @@ def test_a_noisy_setup_needs_a_larger_change(client, host):
     assert move(client, last) == ("+8.0%", "Within noise")
 
 
-def test_it_follows_corrections_and_retractions(client, host):
+def test_it_follows_corrections_and_retractions(client, host, settings):
+    memory = "django.core.cache.backends.locmem.LocMemCache"
+    settings.CACHES = {"default": {"BACKEND": memory, "LOCATION": "moves"}}
     first, second, third = rounds_at(host, 100, 100, 80)
     assert move(client, third)[0] == "-20.0%"
     correct("value", figure=decode_of(third).figure_id, new_value="99")
@@ -113,6 +115,10 @@ def test_a_new_build_is_judged_though_it_is_not_pinned(client, host):
     measure(host, 100, build="b1")
     assert move(client, trial)[1] == "A change, not confirmed yet"
     assert move(client, on_the_pin) == ("+0.0%", "Within noise")
+
+    run_again(trial, actor="test")
+    assert measure(host, 120, build="b2").engine_build == "b2"
+    assert move(client, trial)[1] == "A real change"
 
 
 def test_a_new_refusal_comes_first(client, host):

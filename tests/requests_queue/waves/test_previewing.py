@@ -57,7 +57,7 @@ def test_a_preview_writes_nothing_and_starting_does_what_it_showed(admin_client,
 
     with CaptureQueriesContext(connection) as queries:
         page = preview(admin_client, **models)
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert {query["sql"].split()[0] for query in queries} <= {"SELECT", "DECLARE"}
     assert "will run 4 jobs and skip 4" in lead_of(page)
     assert totals(page) == [
         ["Card A", "1", "3", "About 10 min It already has 1 job queued or running."],

@@ -116,13 +116,26 @@ def test_a_machine_that_lost_its_host_holds_no_round_up(client, host):
     pass_days(1)
     sweep()
     [row] = rows_under(page_of(client, newest_wave()), "skipped")
-    assert (row["Hardware"], row["Why"]) == ("Card B", "The machine had no host")
+    assert (row["Hardware"], row["Why"]) == (
+        "Card B",
+        "The machine had no host with this engine",
+    )
 
     measure(host)
     change_host(host.host, "revoke")
     pass_days(1)
     assert rounds_after_sweeps() == 2
     assert "no round can start" in repeats(client, wave)
+
+
+def test_a_machine_without_the_engine_holds_up_only_the_first_round(admin_client, host):
+    HostClient("two", "Card B", engines=["vLLM"])
+    wave = started("--every-days", "1")
+    measure(host)
+    admin_client.post(f"/waves/{wave.pk}/cancel/", {"reason": "It has no llama.cpp."})
+    pass_days(1)
+    sweep()
+    assert open_builds() == [("Card A", "")]
 
 
 def test_a_round_follows_a_merge_of_machines(admin_client, host):
@@ -152,14 +165,17 @@ def test_a_new_build_starts_one_round_on_its_machine(client, host):
         assert rounds_after_sweeps() == 2
 
 
-def test_these_builds_are_not_new(host):
-    started("--on-new-build")
+def test_these_builds_are_not_new(admin_client, host):
+    wave = started("--on-new-build")
     measure(host, build="b1")
     report_builds(host, "b1")  # it fetched the engine for that job
     report_builds(HostClient("twin"), "b1")
     report_builds(HostClient("elsewhere", "Card B"), "b2")
     report_builds(HostClient("other engine"), "1.0", engine="vLLM")
     assert rounds_after_sweeps() == 1
+    admin_client.post(f"/waves/{wave.pk}/again/")
+    admin_client.post(f"/waves/{newest_wave().pk}/cancel/", {"reason": "A slip."})
+    assert rounds_after_sweeps() == 2
 
 
 def test_a_build_that_arrives_during_a_round_waits_for_its_end(host):

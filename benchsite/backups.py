@@ -24,7 +24,7 @@ BACKUP_FORMAT = "benchsite-backup"
 # Version 1 is the first. Version 2 has the same layout, but its receipts may record
 # their text encoding, which a release that knows only version 1 cannot verify.
 BACKUP_VERSION = 2
-# Who is signed in, who failed to, and which forms were just sent.
+# Who is signed in, who failed to, who is invited, and which forms were just sent.
 NOT_KEPT = ("sessions", "axes", "benchsite")
 # A database that was only migrated has rows in these, and the backup brings its own.
 FILLED_BY_MIGRATE = (

@@ -4,20 +4,19 @@ from functools import partial
 
 from django.conf import settings
 from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
 
 from benchsite.navigation import navigation
 from benchsite.past_mode import has_a_past, time_shown
 from benchsite.pinned_notes import pinned_to_page
 from results.queries.catalog_index import catalog_index
+from results.queries.lab import this_lab
 
 
 def site(request: HttpRequest) -> dict[str, object]:
     marks_used: set[str] = set()  # filled as figures are drawn, and read by the legend
     return {
-        "lab_name": settings.LAB_NAME,
-        "lab_contact": settings.LAB_CONTACT,
-        "lab_headline": settings.LAB_HEADLINE,
-        "lab_introduction": settings.LAB_INTRODUCTION,
+        "lab": SimpleLazyObject(this_lab),
         "site_url": settings.SITE_URL,
         "navigation": navigation(request),
         "has_a_past": has_a_past(request.path),
@@ -29,4 +28,5 @@ def site(request: HttpRequest) -> dict[str, object]:
 
 
 def _has_sample() -> bool:
-    return any(source.is_sample for source in catalog_index().sources)
+    sources = catalog_index().sources
+    return any(source.is_sample and not source.hidden for source in sources)

@@ -6,20 +6,20 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 
 from requests_queue import intake
-from requests_queue.hosts import register_host
+from requests_queue.host_hardware import hardware_of
+from requests_queue.hosts import register_host, renew_token
 from requests_queue.models import Host
-from results.core.records import HardwareData
+from requests_queue.models.hosts import LOCAL_HOST
 from results.models import AuditEntry
 from results.publishing.audit import write_lock
 from results.publishing.importing import load_sample
 from workers.contract import Machine
 
-LOCAL_HOST = "local"
 STARTER_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class Credentials(NamedTuple):
-    host_token: str  # this machine's, new at every start
+    host_token: str | None  # this machine's, new at every start unless it is revoked
     admin_password: str | None  # only at the start that made the admin
 
 
@@ -29,41 +29,23 @@ def prepare(machine: Machine, *, empty: bool) -> Credentials:
         is_new = not AuditEntry.everything.exists()
         if is_new and not empty:
             load_sample()
-        hardware = _local_hardware(machine)
-        host, token = register_host(LOCAL_HOST, hardware, actor="first start")
+        host = Host.objects.filter(name=LOCAL_HOST).first()
+        if host:
+            token = None if host.revoked else renew_token(host)
+        else:
+            host, token = register_host(
+                LOCAL_HOST, hardware_of(machine), actor="first start"
+            )
         if is_new:
             _submit_starter_request(host)
         return Credentials(token, _create_admin())
-
-
-def _local_hardware(machine: Machine) -> HardwareData:
-    host = Host.objects.filter(name=LOCAL_HOST).first()
-    if host:
-        return HardwareData(name=host.hardware.name)
-    return hardware_of(machine)
-
-
-def hardware_of(machine: Machine) -> HardwareData:
-    """Return a machine's class of hardware: its first GPU, or else its CPU."""
-    if machine.gpus:
-        gpu = machine.gpus[0]
-        return HardwareData(
-            name=gpu.name,
-            vendor=gpu.vendor,
-            memory_gb=gpu.memory_gib,
-            power_limit_w=gpu.power_limit_w,
-        )
-    name = f"{machine.cpu} CPU, {machine.cpu_threads} threads"
-    return HardwareData(
-        name=name, memory_gb=machine.memory_gib, memory_kind="system", cpu_only=True
-    )
 
 
 def _submit_starter_request(host: Host) -> None:
     request = intake.RequestInput(
         models=[STARTER_MODEL],
         quants=["Q8_0"],
-        hardware=[host.hardware.name],
+        hardware=[str(host.hardware)],
         options={"prompt_tokens": [512]},
         reason="A small model, to see the whole loop run on this machine.",
     )

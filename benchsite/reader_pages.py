@@ -23,7 +23,17 @@ from results.pages.answers import (
 )
 from results.pages.answers.parts import Answer
 from results.pages.answers.scope import Scope
-from results.views import answers, audit, estimates, method, notes, play, reports, runs
+from results.views import (
+    answers,
+    audit,
+    estimates,
+    lab,
+    method,
+    notes,
+    play,
+    reports,
+    runs,
+)
 
 
 @dataclass(frozen=True)
@@ -122,6 +132,9 @@ SECTIONS = {
     "The lab": (
         ReaderPage("notes", "notes/", notes.notes, "Notes", cached=True),
         ReaderPage("roadmap", "roadmap/", None, "Roadmap", has_a_past=False),
+        ReaderPage(
+            "about", "about/", lab.about, "About", cached=True, has_a_past=False
+        ),
         ReaderPage("method", "method/", method.method, "Method"),
         ReaderPage("audit", "audit/", audit.audit_log, "Audit log"),
     ),

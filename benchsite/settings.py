@@ -25,7 +25,9 @@ env = environ.Env()
 _home = env.str("BENCHSITE_HOME", "") or platformdirs.user_data_path("benchsite")
 HOME = Path(_home).expanduser().absolute()
 HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-LAB_NAME = env.str("BENCHSITE_LAB_NAME", "") or "This lab"
+UNNAMED_LAB = "This lab"
+# These four are defaults, for what an admin leaves blank on the desk.
+LAB_NAME = env.str("BENCHSITE_LAB_NAME", "") or UNNAMED_LAB
 LAB_CONTACT = env.str("BENCHSITE_LAB_CONTACT", "")
 LAB_HEADLINE = env.str("BENCHSITE_LAB_HEADLINE", "") or "How fast language models run"
 LAB_INTRODUCTION = env.str("BENCHSITE_LAB_INTRODUCTION", "") or (

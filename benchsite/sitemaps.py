@@ -11,6 +11,7 @@ from django.urls import reverse
 from benchsite.reader_pages import TABS, ReaderPage
 from requests_queue.models import RoadmapItem
 from results.models import Hardware, LanguageModel, Note, Run
+from results.queries.past import listed_now
 
 
 class Section(Sitemap):  # type: ignore[type-arg]
@@ -30,12 +31,12 @@ class Pages(Section):
 
 class Models(Section):
     def items(self) -> QuerySet[LanguageModel]:
-        return LanguageModel.objects.public().order_by("pk")
+        return listed_now(LanguageModel).order_by("pk")
 
 
 class Machines(Section):
     def items(self) -> QuerySet[Hardware]:
-        return Hardware.objects.public().order_by("pk")
+        return listed_now(Hardware).order_by("pk")
 
 
 class Notes(Section):
@@ -50,7 +51,7 @@ class Roadmap(Section):
 
 class Runs(Section):
     def items(self) -> QuerySet[Run, int]:
-        return Run.objects.public().order_by("pk").values_list("pk", flat=True)
+        return Run.objects.listed().order_by("pk").values_list("pk", flat=True)
 
     def location(self, run_id: int) -> str:
         return reverse("run", args=[run_id])

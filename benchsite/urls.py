@@ -9,7 +9,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 from benchsite import reader_pages
 from benchsite.sitemaps import SITEMAPS
-from benchsite.views import desk, errors, pin_note, reproduce
+from benchsite.views import desk, errors, people, pin_note, reproduce
 
 api_docs = TemplateView.as_view(template_name="benchsite/api_docs.html")
 robots = TemplateView.as_view(template_name="robots.txt", content_type="text/plain")
@@ -33,6 +33,14 @@ urlpatterns = [
     path("runs/<int:run_id>/reproduce/", reproduce.reproduce, name="reproduce"),
     path("notes/<slug:slug>/pin/", pin_note.pin_note, name="note-pin"),
     path("desk/", desk.desk, name="desk"),
+    path("desk/people/", people.accounts, name="desk-people"),
+    path("desk/people/<int:user_id>/role/", people.change_role, name="change-role"),
+    path(
+        "desk/invitations/<int:invitation_id>/withdraw/",
+        people.withdraw_invitation,
+        name="withdraw-invitation",
+    ),
+    path("join/<slug:token>/", people.join, name="join"),
     path("login/", login, name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("password/", change_password, name="password"),

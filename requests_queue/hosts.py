@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from requests_queue import leases
 from requests_queue.models import Host
 from results.core.errors import RefusalError, first_problem
 from results.core.records import HardwareData, ModelData, name_key, sha256
 from results.models import ModelAlias
-from results.publishing.audit import writing
+from results.publishing.audit import write_lock, writing
 from results.publishing.catalog import Catalog
 from workers.contract import FoundWeights, HostReport, build_names, goes_by, usual_build
 
@@ -44,6 +45,35 @@ def register_host(name: str, hardware: HardwareData, *, actor: str) -> Registrat
     return Registration(host, token)
 
 
+def add_host(name: str) -> Registration:
+    """Add a host whose hardware is not known until it reports."""
+    token = secrets.token_urlsafe(32)
+    with write_lock():
+        if Host.objects.filter(name__iexact=name).exists():
+            raise RefusalError(
+                f"There is already a host called {name}. Its page gives it a new token."
+            )
+        host = Host.objects.create(name=name, token_hash=sha256(token))
+    return Registration(host, token)
+
+
+def renew_token(host: Host) -> str:
+    """Return a host's new token. That ends the old one, and undoes a revocation."""
+    token = secrets.token_urlsafe(32)
+    with write_lock():
+        row = Host.objects.filter(pk=host.pk)
+        row.update(token_hash=sha256(token), revoked=False, seen_at=None)
+        leases.take_back(host)
+    return token
+
+
+def remove_host(host: Host) -> None:
+    with write_lock():
+        if host.attempts.exists():
+            raise RefusalError(f"{host} has run jobs, so it can only be revoked.")
+        host.delete()
+
+
 def host_with_token(token: str) -> Host | None:
     hosts = Host.objects.select_related("hardware")
     return hosts.filter(token_hash=sha256(token), revoked=False).first()
@@ -74,7 +104,9 @@ def change_host(host: Host, change: str) -> None:
     elif change == "resume":
         row.update(draining=False)
     elif change == "revoke":
-        row.update(revoked=True)
+        with write_lock():
+            row.update(revoked=True)
+            leases.take_back(host)
     else:
         raise RefusalError("A host can be told to drain, resume, revoke.")
 

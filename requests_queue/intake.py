@@ -84,7 +84,7 @@ class ValidatedRequest:
             if not any_quant:
                 same_weights &= Q(quant__iexact=candidate.quant)
             any_candidate |= same_weights
-        figures = FigureVersion.objects.public().filter(
+        figures = FigureVersion.objects.listed().filter(
             any_candidate,
             protocol=self.request.protocol,
             headline=True,

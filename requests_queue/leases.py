@@ -14,6 +14,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from requests_queue.models import Attempt, Host, Job, Request, Sweep
+from requests_queue.models.jobs import TOKEN_ENDED
 from requests_queue.receipts import publish_receipt, read_receipt
 from results.core.errors import ConflictError, RefusalError
 from results.publishing import pins
@@ -36,7 +37,7 @@ STATUS_PRECEDENCE = (
 
 def runnable_on(host: Host) -> QuerySet[Job]:
     """Return the queued jobs that a host can run, the most urgent first."""
-    if host.draining:
+    if host.draining or host.hardware_id is None:
         return Job.objects.none()
     within_reach = Q(pk__in=[])  # a host with no engine can run nothing
     for ability in host.abilities:
@@ -136,6 +137,13 @@ def fail(host: Host, job_id: int, failure: Failure) -> None:
         if attempt is None or not _awaits_its_outcome(attempt):
             raise ConflictError(NOT_THE_OWNER)
         _fail_attempt(attempt, failure.cause, permanent=failure.permanent)
+
+
+def take_back(host: Host) -> None:
+    """Queue a host's job again, since the token that it was leased to has ended."""
+    with write_lock():
+        for attempt in _live_attempts(host):
+            _fail_attempt(attempt, TOKEN_ENDED, permanent=False)
 
 
 def expire_leases() -> None:

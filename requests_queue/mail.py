@@ -16,6 +16,7 @@ from django.utils import timezone
 from requests_queue.models import Request, RoadmapItem, Subscriber
 from requests_queue.roadmap.progress import progress_of, progress_of_each
 from results.models import Run
+from results.queries.lab import this_lab
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ def _send(subscriber: Subscriber) -> None:
         "asked": request,
         "progress": progress,
         "site": settings.SITE_URL,
-        "lab": settings.LAB_NAME,
+        "lab": this_lab().name,
     }
     body = render_to_string(template, context)
     send_mail(subject, body, from_email=None, recipient_list=[subscriber.address])

@@ -104,7 +104,7 @@ def obstacle_to(job: Job, hosts: list[Host]) -> str:
 def _places_in_line(hosts: list[Host]) -> dict[int, _Place]:
     """Return the place of each queued job that some host could run, by its id."""
     usual = usual_seconds()
-    abilities: dict[int, set[Ability]] = defaultdict(set)
+    abilities: dict[int | None, set[Ability]] = defaultdict(set)
     for host in hosts:
         abilities[host.hardware_id] |= host.abilities
     open_jobs = Job.everything.filter(status__in=Job.OPEN)  # hidden ones take time too

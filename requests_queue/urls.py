@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from requests_queue.views import hosts, questions, readers, staff
+from requests_queue.views import hosts, questions, readers, staff, status
 
 urlpatterns = [
     path("requests/", readers.queue, name="queue"),
@@ -22,6 +22,10 @@ urlpatterns = [
     path("jobs/<int:job_id>/retry/", staff.retry_job, name="retry-job"),
     path("", include("requests_queue.waves.urls")),
     path("", include("requests_queue.roadmap.urls")),
-    path("status/", hosts.status, name="status"),
+    path("status/", status.status, name="status"),
     path("hosts/<int:host_id>/", hosts.change_host, name="change-host"),
+    path("desk/hosts/new/", hosts.new_host, name="new-host"),
+    path("desk/hosts/<int:host_id>/", hosts.host_page, name="desk-host"),
+    path("desk/hosts/<int:host_id>/revoke/", hosts.revoke, name="revoke-host"),
+    path("desk/hosts/<int:host_id>/token/", hosts.new_token, name="host-token"),
 ]

@@ -5,11 +5,14 @@ The pages that readers browse are declared in benchsite.reader_pages.
 
 from django.urls import path
 
+from results.models import Hardware, LanguageModel
 from results.views import (
     audit,
     badges,
     corrections,
+    entries,
     imports,
+    lab,
     note_forms,
     notes,
     reports,
@@ -17,7 +20,18 @@ from results.views import (
     scores,
 )
 
+MODEL, HARDWARE = {"table": LanguageModel}, {"table": Hardware}
+
 urlpatterns = [
+    path("logo", lab.logo, name="logo"),
+    path("desk/site/", lab.edit_profile, name="desk-site"),
+    path("desk/site/sample/", lab.show_or_hide_sample, name="desk-sample"),
+    path("desk/models/new/", entries.new_entry, MODEL, name="new-model"),
+    path("desk/models/<slug:slug>/edit/", entries.edit, MODEL, name="edit-model"),
+    path("desk/hardware/new/", entries.new_entry, HARDWARE, name="new-hardware"),
+    path(
+        "desk/hardware/<slug:slug>/edit/", entries.edit, HARDWARE, name="edit-hardware"
+    ),
     path("runs/<int:run_id>/score/", scores.score_run, name="score-run"),
     path("runs/<int:run_id>/decide/", review.decide_run, name="decide-run"),
     path("corrections/<slug:action>/", corrections.correct, name="correct"),

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from benchsite.checklist import first_steps
 from benchsite.revision import cache_key
 from requests_queue.decisions import is_too_large, served_hardware
 from requests_queue.hosts import proposals
@@ -14,9 +15,11 @@ from requests_queue.models import Candidate, Host, Job, Request
 from requests_queue.waves.suggesting import Suggestion, suggestions
 from results.access.permissions import ADMINISTER, reviewers_only
 from results.models import Dispute, Hardware, LanguageModel, Report, Run
+from results.review.filing import Filing, filings
 from results.review.notes import stale_notes
 from results.review.quarantine import errors_of, undecided_runs
 from results.review.reports import Assessment, assess_stored
+from results.views.reports import suggested_names
 
 MAX_PER_SECTION = 100
 MAX_REPORTS = 30  # each is read and judged
@@ -49,6 +52,10 @@ class ReportCard(NamedTuple):
     report: Report
     assessments: list[Assessment]
 
+    @property
+    def filings(self) -> list[Filing]:
+        return filings([assessment.run for assessment in self.assessments])
+
 
 @reviewers_only
 def desk(request: HttpRequest) -> HttpResponse:
@@ -62,6 +69,9 @@ def desk(request: HttpRequest) -> HttpResponse:
         "reports": [
             ReportCard(one, assess_stored(one)) for one in reports[:MAX_REPORTS]
         ],
+        "names": suggested_names(None) if reports else {},
+        "steps": first_steps() if request.user.has_perm(ADMINISTER) else [],
+        "unconfirmed_hosts": Host.objects.filter(revoked=False, hardware=None),
         "suggestions": _suggestions(request),
         "stale_notes": stale_notes(),
         "embargoed_models": LanguageModel.everything.filter(held=True),
@@ -72,9 +82,7 @@ def desk(request: HttpRequest) -> HttpResponse:
 def _suggestions(request: HttpRequest) -> list[Suggestion] | None:
     if not request.user.has_perm(ADMINISTER):
         return None
-    hosts = Host.objects.filter(revoked=False).values_list(
-        "hardware", "report__weights"
-    )
+    hosts = Host.objects.serving().values_list("hardware", "report__weights")
     key = cache_key(request, f"suggestions {list(hosts)}")
     return cache.get_or_set(key, suggestions)
 

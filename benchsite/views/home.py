@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from django.conf import settings
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
@@ -10,6 +9,7 @@ from django.shortcuts import render
 from benchsite.revision import cache_key
 from requests_queue.models import Request
 from results.pages.sharing import dataset, summary
+from results.queries.lab import this_lab
 from results.queries.latest import latest_lab_figures
 from results.queries.past import audit_number_at
 from results.views.table import table_context, table_csv
@@ -25,18 +25,15 @@ class WaitingRequest(NamedTuple):
 def results(request: HttpRequest) -> HttpResponseBase:
     if request.GET.get("format") == "csv":
         return table_csv(request)
+    lab = this_lab()
     context = table_context(request)
     as_of, says = context["as_of"], context["says"]
     is_filtered = bool(context["chips"])
-    context["headline"] = (
-        str(says[0]) if says and is_filtered else settings.LAB_HEADLINE
-    )
-    context["description"] = summary(
-        says + context["caveats"], settings.LAB_INTRODUCTION
-    )
+    context["headline"] = str(says[0]) if says and is_filtered else lab.headline
+    context["description"] = summary(says + context["caveats"], lab.introduction)
     if not is_filtered:  # a reader who filters wants the rows, and not the news
-        name = f"{settings.LAB_NAME}: {settings.LAB_HEADLINE}"
-        context["dataset"] = dataset(request, name, settings.LAB_INTRODUCTION)
+        name = f"{lab.name}: {lab.headline}"
+        context["dataset"] = dataset(request, name, lab.introduction)
         if as_of:  # the queue has no history, so a view of the past leaves it out
             context["latest"] = latest_lab_figures(audit_number=audit_number_at(as_of))
         else:

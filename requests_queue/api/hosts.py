@@ -29,6 +29,8 @@ from workers.contract import (
     explain,
 )
 
+UNCONFIRMED = "hardware that an admin has yet to confirm"
+
 Message = TypeVar("Message", bound=BaseModel)
 
 
@@ -76,8 +78,8 @@ class HostView(APIView):
 def _welcome(host: Host) -> Response:
     welcome = Welcome(
         host=host.name,
-        hardware=host.hardware.name,
-        cpu_only=host.hardware.cpu_only,
+        hardware=host.hardware.name if host.hardware else UNCONFIRMED,
+        cpu_only=host.hardware.cpu_only if host.hardware else None,
         queue=host.queue,
         poll_s=min(POLL_S, settings.LEASE_SECONDS / 6),
     )

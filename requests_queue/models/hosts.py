@@ -1,18 +1,20 @@
 """The lab's hosts, and the scheduler that watches them."""
 
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from django.conf import settings
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
 from results.models import Hardware
-from workers.contract import EngineBuild, build_names, goes_by
+from workers.contract import EngineBuild, Machine, build_names, goes_by
 
 if TYPE_CHECKING:
     from requests_queue.models.jobs import Job
 
+LOCAL_HOST = "local"  # the machine that `benchsite up` runs on
 ROLL_CALL = timedelta(minutes=1)  # how often an idle host is asked whether it is there
 
 
@@ -23,11 +25,23 @@ class Ability(NamedTuple):
     build: str
 
 
+class HostQuerySet(models.QuerySet["Host"]):
+    def serving(self) -> Self:
+        """Keep the hosts that jobs can be queued for."""
+        return self.filter(revoked=False, hardware__isnull=False)
+
+
 class Host(models.Model):
     """A host is one machine with a worker."""
 
     name = models.CharField(max_length=80, unique=True)
-    hardware = models.ForeignKey(Hardware, models.PROTECT, related_name="hosts")
+    hardware = models.ForeignKey(
+        Hardware,
+        models.PROTECT,
+        null=True,
+        related_name="hosts",
+        help_text="Blank until an admin confirms what the host reports.",
+    )
     token_hash = models.CharField(max_length=64, unique=True)
     revoked = models.BooleanField(default=False)
     draining = models.BooleanField(
@@ -39,11 +53,22 @@ class Host(models.Model):
     seen_at = models.DateTimeField(null=True)
     woken_at = models.DateTimeField(null=True)
 
+    objects = HostQuerySet.as_manager()
+
     class Meta:
         ordering = ["name"]
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("desk-host", args=[self.pk])
+
+    @property
+    def machine(self) -> Machine | None:
+        """What the host last reported itself to be."""
+        reported = self.report.get("machine")
+        return Machine.model_validate(reported) if reported else None
 
     @property
     def queue(self) -> str:
@@ -68,6 +93,8 @@ class Host(models.Model):
     @property
     def abilities(self) -> set[Ability]:
         """The engines and builds that can measure this host's class of hardware."""
+        if self.hardware is None:
+            return set()
         abilities = set()
         for build in self.builds:
             if build.backend != "CPU" or self.hardware.cpu_only:

@@ -11,6 +11,7 @@ from results.models.embargo import HidingManager, HidingQuerySet
 from workers.contract import WORKER_STOPPED
 
 # A job that runs a host out of memory can get its worker stopped every time.
+TOKEN_ENDED = "The lab revoked or replaced the host's token."
 FREE_HAND_BACKS = 10
 
 
@@ -139,8 +140,8 @@ class Attempt(models.Model):
 
     @property
     def was_handed_back(self) -> bool:
-        """Whether it ended only because its worker was stopped or restarted."""
-        return self.cause == WORKER_STOPPED
+        """Whether it ended only because its worker was stopped or its token ended."""
+        return self.cause in (WORKER_STOPPED, TOKEN_ENDED)
 
 
 _JOBS_WITH_NAMES = Job.everything.select_related("candidate", "hardware", "request")

@@ -108,11 +108,11 @@ def _seconds(case: Case, estimator: Estimator) -> float:
 
 
 def _weights_on_hosts(facts: Facts) -> Iterator[Pair]:
-    for host in Host.objects.filter(revoked=False):
-        for weights in host.report.get("weights", []):
+    for hardware_id, report in Host.objects.serving().values_list("hardware", "report"):
+        for weights in report.get("weights", []):
             model = facts.model_names.find(weights["model"])
             if model and weights["quant"].upper() == QUANT:
-                yield model.id, host.hardware_id
+                yield model.id, hardware_id
 
 
 def _tried(facts: Facts) -> Iterator[Pair]:

@@ -15,10 +15,12 @@ from results.queries.past import listed_at
 
 class CatalogSerializer(serializers.ModelSerializer[Row]):
     aliases = serializers.ListField(source="other_names", child=serializers.CharField())
+    links = serializers.ListField(source="link_list", child=serializers.URLField())
 
 
 class ModelSerializer(CatalogSerializer[LanguageModel]):
     same_weights_as = serializers.SerializerMethodField()
+    uses = serializers.ListField(source="use_list", child=serializers.CharField())
 
     class Meta:
         model = LanguageModel

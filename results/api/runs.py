@@ -80,6 +80,8 @@ class Runs(Filtered[Run], viewsets.ReadOnlyModelViewSet[Run]):
         runs = Run.objects.public().select_related(
             "source", "model", "hardware", "weights", "baseline", "receipt"
         )
+        if self.action == "list":
+            runs = runs.listed()
         if self.filters.conditions or self.filters.audit_number is not None:
             runs = runs.filter(pk__in=self.filters.figures().values("run"))
         return runs.defer("receipt__content").order_by("pk")

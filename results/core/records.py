@@ -32,6 +32,9 @@ PARAMETERS_DETAIL = "Parameters"
 USUAL_QUANT = re.compile(
     r"(ud-)?i?q\d\w*|(b|nv|mx)?fp?\d+|awq|gptq|int\d", re.IGNORECASE
 )
+USES = ("chat", "code", "vision")  # what a model is made for
+MAX_LINKS = 10
+WEB_ADDRESS = re.compile(r"https?://\w[^\x00-\x20]*", re.IGNORECASE)
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
@@ -116,6 +119,25 @@ def usual_quant(name: str) -> str:
     return name.upper() if USUAL_QUANT.fullmatch(name) else name
 
 
+def _links(text: str) -> str:
+    links = list(dict.fromkeys(text.split()))
+    if len(links) > MAX_LINKS:
+        raise ValueError(f"there may be {MAX_LINKS} links at most")
+    for link in links:
+        if not WEB_ADDRESS.fullmatch(link):
+            raise ValueError(f"{link!r} is not an address that starts with https://")
+    return " ".join(links)
+
+
+def _uses(text: str) -> str:
+    """Give a list of uses one order and one spelling, whatever separates them."""
+    given = set(re.findall(r"[^\s,;|]+", text.lower()))
+    if unknown := sorted(given - {*USES}):
+        listed = ", ".join(USES)
+        raise ValueError(f"{unknown[0]!r} is not a known use; those are {listed}")
+    return " ".join(use for use in USES if use in given)
+
+
 _ONE_LINE = r"^[^\x00-\x1f]*$"
 Name = Annotated[
     str,
@@ -131,6 +153,7 @@ Prose = Annotated[
     str,
     StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$"),
 ]
+Links = Annotated[Prose, AfterValidator(_links)]
 Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
 Amount = Annotated[float, Field(ge=0, le=LARGEST_VALUE)]
 Value = Annotated[
@@ -229,6 +252,9 @@ class ModelData(Record):
     layers: Count | None = None
     kv_kib_per_token: Amount | None = None
     licence: Name = ""
+    uses: Annotated[Label, AfterValidator(_uses)] = ""
+    description: Prose = ""
+    links: Links = ""
     aliases: list[Name] = []
 
 
@@ -241,6 +267,8 @@ class HardwareData(Record):
     power_limit_w: Amount | None = None
     price_usd: Amount | None = None
     cpu_only: bool = False
+    description: Prose = ""
+    links: Links = ""
     aliases: list[Name] = []
 
 

@@ -10,6 +10,7 @@ from results.corrections.request import CorrectionContext, known, parse_fact
 from results.models import AuditEntry, Hardware, LanguageModel, Run
 from results.models.signals import Moved, hardware_merged, hardware_unmerged
 from results.publishing import versions
+from results.publishing.catalog import Catalog
 from results.publishing.draft import Draft
 from results.queries.past import corrected_since
 from results.review import notes
@@ -23,34 +24,31 @@ CATALOG_FACTS = tuple(dict.fromkeys(MODEL_FACTS + HARDWARE_FACTS))
 
 def fix_fact(context: CorrectionContext) -> None:
     item = context.catalog_item()
-    if isinstance(item, LanguageModel):
-        _fix_model(context, item)
-    else:
-        _fix_hardware(context, item)
-
-
-def _fix_model(context: CorrectionContext, model: LanguageModel) -> None:
     name, text = context.request.field, context.request.to
-    _require_fact(name, MODEL_FACTS)
-    value = parse_fact(ModelData, name, text)
-    if name == "name":
-        context.catalog.models.add_aliases(model, [str(value)])
-    elif name == "same_weights_as":
-        value = known(context.catalog.models, text) if text else None
-        if value == model:
-            raise RefusalError("A model cannot be its own twin.")
-    context.draft.set(model, name, value)
+    set_fact(context.catalog, context.draft, item, name, text)
     if name in ("params_b", "active_params_b"):
-        _require_active_within_total(model)
+        require_active_within_total(item)
 
 
-def _fix_hardware(context: CorrectionContext, hardware: Hardware) -> None:
-    name = context.request.field
-    _require_fact(name, HARDWARE_FACTS)
-    value = parse_fact(HardwareData, name, context.request.to)
-    if name == "name":
-        context.catalog.hardware.add_aliases(hardware, [str(value)])
-    context.draft.set(hardware, name, value)
+def set_fact(
+    catalog: Catalog, draft: Draft, item: CatalogItem, name: str, text: str
+) -> None:
+    """Give an item the fact that the text spells, or refuse it."""
+    if isinstance(item, Hardware):
+        _require_fact(name, HARDWARE_FACTS)
+        value = parse_fact(HardwareData, name, text)
+        if name == "name":
+            catalog.hardware.add_aliases(item, [str(value)])
+    else:
+        _require_fact(name, MODEL_FACTS)
+        value = parse_fact(ModelData, name, text)
+        if name == "name":
+            catalog.models.add_aliases(item, [str(value)])
+        elif name == "same_weights_as":
+            value = known(catalog.models, text) if text else None
+            if value == item:
+                raise RefusalError("A model cannot be its own twin.")
+    draft.set(item, name, value)
 
 
 def _require_fact(name: str, facts: list[str]) -> None:
@@ -58,8 +56,10 @@ def _require_fact(name: str, facts: list[str]) -> None:
         raise RefusalError(f"Its facts are {', '.join(facts)}; not {name!r}.")
 
 
-def _require_active_within_total(model: LanguageModel) -> None:
-    active, total = model.active_params_b, model.params_b
+def require_active_within_total(item: CatalogItem) -> None:
+    if isinstance(item, Hardware):
+        return
+    active, total = item.active_params_b, item.params_b
     if active and total and active > total:
         raise RefusalError(
             f"That would leave {active:g}B active of {total:g}B parameters."

@@ -149,7 +149,7 @@ def _fill_in(estimate: Estimate, pairing: Pairing) -> None:
         case = at_workload(pairing.case, "decode_tps", pairing.depth, None)
         ids = nearest(case, pairing.estimator.places.items(), BASIS_SIZE)
         # The fit may be a few seconds older than a withdrawal or an embargo.
-        figures = FigureVersion.objects.public().filter(STANDING, figure__in=ids)
+        figures = FigureVersion.objects.listed().filter(STANDING, figure__in=ids)
         estimate.basis = sorted(
             figures.with_names(), key=lambda figure: ids.index(figure.figure_id)
         )

@@ -197,7 +197,7 @@ class Facts:
     @cached_property
     def _weights(self) -> dict[int, dict[str, Weights]]:
         """The newest files that each model was measured with, by their quant."""
-        figures = FigureVersion.everything.public().filter(STANDING, headline=True)
+        figures = FigureVersion.everything.listed().filter(STANDING, headline=True)
         # A correction may have given a run another model or quant than its files have.
         with_files = figures.filter(run__weights__size_bytes__gt=0)
         rows = with_files.values_list("run__weights", "model", "quant").distinct()
@@ -211,7 +211,7 @@ class Facts:
     @cached_property
     def _measured_kv_kib(self) -> dict[int, float]:
         """Each model's measured KV size, as it would be with a 16-bit cache."""
-        figures = FigureVersion.everything.public().filter(
+        figures = FigureVersion.everything.listed().filter(
             STANDING, RANKABLE, metric="kv_kib_per_token", value__isnull=False
         )
         sizes: dict[int, float] = {}

@@ -26,7 +26,7 @@ COLUMNS = (
 
 def plain_speeds(speed: Speed) -> VersionQuerySet:
     """Return the rankable figures of one stream on one card."""
-    figures = FigureVersion.everything.public().filter(metric=speed, value__gt=0)
+    figures = FigureVersion.everything.listed().filter(metric=speed, value__gt=0)
     return figures.filter(RANKABLE, STANDING, ONE_STREAM, ONE_CARD)
 
 

@@ -12,6 +12,7 @@ from results.models.catalog import (
 )
 from results.models.estimates import Forecast, Repository, StoredFit
 from results.models.figures import Figure, FigureVersion
+from results.models.lab import LabProfile
 from results.models.notes import Note, NoteImage, NoteSubject, NoteVersion
 from results.models.review import (
     Dispute,
@@ -36,6 +37,7 @@ __all__ = [
     "Forecast",
     "Hardware",
     "HardwareAlias",
+    "LabProfile",
     "LanguageModel",
     "ModelAlias",
     "Note",

@@ -38,6 +38,7 @@ class AuditEntry(models.Model):
         DISPUTE = "dispute"
         NOTE = "note"
         RESTATEMENT = "restatement"
+        SITE = "site"
 
     number = models.PositiveIntegerField(primary_key=True)
     version = models.PositiveSmallIntegerField()
@@ -118,6 +119,14 @@ class Correction(models.Model):
 
     def __str__(self) -> str:
         return f"Correction {self.pk}"
+
+
+def summary_of(kind: str, first: "Change", count: int) -> str:
+    """Return the summary of an entry of that kind, which publishes so many changes."""
+    if kind != AuditEntry.Kind.CORRECTION:
+        return f"Filled in the entry of {first.subject}."
+    more = f" and {count - 1} more" if count > 1 else ""
+    return f"Corrected: {first.subject}{more}."
 
 
 class ChangeQuerySet(HidingQuerySet["Change"]):

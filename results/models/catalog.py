@@ -25,6 +25,9 @@ class Source(models.Model):
     publisher = models.CharField(max_length=200, blank=True)
     note = models.TextField(blank=True)
     is_sample = models.BooleanField(default=False)
+    hidden = models.BooleanField(
+        default=False, help_text="No table lists its runs. Links to them still work."
+    )
 
     class Meta:
         ordering = ["name"]
@@ -46,6 +49,8 @@ class CatalogEntry(models.Model):
     merged_into = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="merged"
     )
+    description = models.TextField(blank=True)
+    links = models.TextField(blank=True)  # addresses, with spaces between them
 
     # Its names by their keys, where results.queries.past has rewound it.
     past_spellings: Mapping[str, str] = {}
@@ -62,6 +67,10 @@ class CatalogEntry(models.Model):
         aliases = self.aliases.all()  # type: ignore[attr-defined]
         names = set(self.past_spellings.values()) or {alias.name for alias in aliases}
         return sorted(names - {self.name, self.slug})
+
+    @property
+    def link_list(self) -> list[str]:
+        return self.links.split()
 
 
 Item = TypeVar("Item", bound=CatalogEntry)
@@ -107,6 +116,7 @@ class LanguageModel(CatalogEntry):
         "KV size with a 16-bit cache, KiB a token", null=True, blank=True
     )
     licence = models.CharField(max_length=200, blank=True)
+    uses = models.CharField(max_length=80, blank=True)  # with spaces between them
     # An embargo: nothing about the model is shown while this is set.
     held = models.BooleanField("held for licence review", default=False, db_index=True)
     # results.publishing.catalog derives these from the fields above, for filters.
@@ -122,6 +132,10 @@ class LanguageModel(CatalogEntry):
 
     def get_absolute_url(self) -> str:
         return reverse("model", args=[self.slug])
+
+    @property
+    def use_list(self) -> list[str]:
+        return self.uses.split()
 
 
 class HardwareQuerySet(CatalogQuerySet["Hardware"]):

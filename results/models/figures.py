@@ -10,7 +10,7 @@ from results.core.vocabulary.flags import FLAGS, is_settled
 from results.models.catalog import Hardware, Source
 from results.models.embargo import HidingManager, HidingQuerySet
 from results.models.lookups import has_flag
-from results.models.runs import Run, RunFacts, embargoed_models
+from results.models.runs import Run, RunFacts, embargoed_models, of_hidden_sources
 
 
 class Figure(models.Model):
@@ -59,6 +59,10 @@ class VersionQuerySet(HidingQuerySet["FigureVersion"]):
 
     def public(self, entry: int | None = None) -> Self:
         return self.filter(visible_at(entry))
+
+    def listed(self, entry: int | None = None) -> Self:
+        """Keep the public figures that tables, rankings and estimates draw on."""
+        return self.public(entry).exclude(of_hidden_sources())
 
     def latest_versions(self) -> Self:
         return self.filter(until=None).order_by("figure_id")

@@ -29,6 +29,10 @@ def embargoed_runs() -> "models.QuerySet[Run]":
     return Run.everything.filter(model__in=embargoed_models())
 
 
+def of_hidden_sources() -> models.Q:
+    return models.Q(source__in=Source.objects.filter(hidden=True).order_by())
+
+
 class ReceiptQuerySet(models.QuerySet["Receipt"]):
     def withheld(self) -> Self:
         """Keep the receipts that an admin has withheld and not published again."""
@@ -117,6 +121,9 @@ class RunQuerySet(HidingQuerySet["Run"]):
 
     def public(self) -> Self:
         return self.filter(status=Run.Status.PUBLISHED).without_embargoed()
+
+    def listed(self) -> Self:
+        return self.public().exclude(of_hidden_sources())
 
 
 class Run(RunFacts):

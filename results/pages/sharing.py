@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.text import Truncator
 
 from results.pages.sentences import Sentence
+from results.queries.lab import this_lab
 
 LONGEST_SUMMARY = 400
 
@@ -21,7 +22,7 @@ def dataset(
     request: HttpRequest, name: str, description: str, query: str = ""
 ) -> dict[str, object]:
     """Describe the figures that the API gives for a query, in schema.org's terms."""
-    site = settings.SITE_URL
+    site, lab = settings.SITE_URL, this_lab()
     formats = {"text/csv": "api-figures-csv", "application/json": "api-figures"}
     return {
         "@context": "https://schema.org",
@@ -29,8 +30,9 @@ def dataset(
         "name": name,
         "description": f"Benchmark figures, each with its raw data. {description}",
         "url": site + request.path,
-        "publisher": {"@type": "Organization", "name": settings.LAB_NAME, "url": site},
+        "publisher": {"@type": "Organization", "name": lab.name, "url": site},
         "isAccessibleForFree": True,
+        **({"license": lab.licence.url} if lab.licence else {}),
         "distribution": [
             {
                 "@type": "DataDownload",

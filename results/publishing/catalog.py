@@ -17,6 +17,7 @@ from results.models import (
     AuditEntry,
     Hardware,
     HardwareAlias,
+    LabProfile,
     LanguageModel,
     ModelAlias,
     Source,
@@ -92,6 +93,17 @@ def free_slug(table: type[Model], name: str, taken: Container[str] = ()) -> str:
     return slug
 
 
+def published_facts(name: str, memory_gb: float | None) -> tuple[dict[str, Any], str]:
+    """Return what its maker states of a GPU, if anything, and a sentence to say so."""
+    published = specification(name, memory_gb)
+    if published is None:
+        return {}, ""
+    origin = (
+        f"It has the specifications of the {published.full_name} ({published.source})."
+    )
+    return {fact: getattr(published, fact) for fact in PUBLISHED_FACTS}, origin
+
+
 class CatalogTable(Generic[CatalogItem]):
     """The models or the hardware, by every spelling of their names."""
 
@@ -139,16 +151,17 @@ class CatalogTable(Generic[CatalogItem]):
                 self.log_aliases(item, [name])
             return item
         self._warn_of_new_name(name)
-        is_a_gpu = self._table is Hardware and not is_a_cpu
-        if is_a_gpu and (published := specification(name, size)):
-            origin = (
-                f"It has the specifications of the {published.full_name} "
-                f"({published.source})."
-            )
+        if self._table is not Hardware or is_a_cpu:
+            return self.create(name, stated)
+        listed, origin = published_facts(name, size)
+        if origin:
             self._warnings.append(f"{name!r}: {origin}")
-            listed = {fact: getattr(published, fact) for fact in PUBLISHED_FACTS}
-            return self.create(name, listed | stated, origin)
-        return self.create(name, stated)
+        return self.create(name, listed | stated, origin)
+
+    def similar(self, name: str) -> list[str]:
+        """Return the names of the items that a new name may be a spelling of."""
+        entry = self._names.find(name)
+        return [entry.name] if entry else self._names.near(name)
 
     def create(self, name: str, facts: dict[str, Any], origin: str = "") -> CatalogItem:
         """Add an item and log it. `facts` holds its fields, and perhaps "aliases"."""
@@ -189,12 +202,13 @@ class CatalogTable(Generic[CatalogItem]):
                 )
         return added
 
-    def log_aliases(self, item: CatalogItem, names: Iterable[str]) -> None:
-        """Give an item more names, with an audit entry if any of them is new."""
+    def log_aliases(self, item: CatalogItem, names: Iterable[str]) -> list[str]:
+        """Give an item more names, and log and return those that are new."""
         if added := self.add_aliases(item, names):
             summary = f"{item} is also called {', '.join(added)}."
             state = catalog_state(item)
             self._log.append(AuditEntry.Kind.CATALOG, summary, [item], catalog=[state])
+        return added
 
     def _warn_of_new_name(self, name: str) -> None:
         warning = f"{name!r} is new to the {self._table._meta.verbose_name} catalog."
@@ -220,30 +234,37 @@ class Catalog:
         self._sources = {source.key: source for source in Source.objects.all()}
 
     def lab(self) -> Source:
-        """Return this lab's source, under the name that the settings give it."""
-        lab = self._stored_lab()
-        if lab and lab.name == settings.LAB_NAME:
+        """Return this lab's source, under the name that the lab now has."""
+        name = self._profile.name or settings.LAB_NAME
+        lab = self.stored_lab()
+        if lab and lab.name == name:
             return lab
         if lab is None:
             lab = Source(kind=Source.Kind.LAB, slug=LAB_SLUG, key="")
-        lab.name = settings.LAB_NAME
+        lab.name = name
         self._save_source(lab)
         return lab
 
     def source(self, name: str, facts: SourceData | None = None) -> Source:
         """Return the source of that name, adding it if it is new. Blank is this lab."""
         key = name_key(name)
-        if key in ("", name_key(settings.LAB_NAME)):
+        if key in self._keys_of_lab:
             return self.lab()
         if key not in self._sources:
             self._save_source(self._new_source(name, facts))
         return self._sources[key]
 
-    def _stored_lab(self) -> Source | None:
-        for source in self._sources.values():
-            if source.kind == Source.Kind.LAB:
-                return source
-        return None
+    def stored_lab(self) -> Source | None:
+        return self._sources.get("")
+
+    @cached_property
+    def _profile(self) -> LabProfile:
+        return LabProfile.stored()
+
+    @cached_property
+    def _keys_of_lab(self) -> set[str]:
+        names = ["", self._profile.name or settings.LAB_NAME]
+        return {name_key(name) for name in names + self._profile.former_names}
 
     def _new_source(self, name: str, facts: SourceData | None) -> Source:
         is_readers = name_key(name) == name_key(READERS_NAME)

@@ -25,6 +25,7 @@ from results.models import (
     SecondReading,
     bulk,
 )
+from results.models.audit import summary_of
 from results.publishing import setups, versions
 from results.publishing.audit import Log, Subject
 from results.publishing.catalog import catalog_state, derive_classes
@@ -33,6 +34,19 @@ from results.publishing.restating import restate_bystanders
 from results.publishing.shapes import State
 
 Correctable = FigureVersion | Run | LanguageModel | Hardware
+
+# The lab's words about a catalog item. No figure rests on them.
+DESCRIPTIVE = ("description", "links", "uses")
+
+
+def only_adds(change: Change) -> bool:
+    """Return whether a change fills a catalog item's blank or rewords its description.
+
+    Nothing was wrong before such a change, so it is not shown as a correction.
+    """
+    if change.run or change.field == "merged_into":
+        return False
+    return not change.old or change.field in DESCRIPTIVE
 
 
 class OpenRun(NamedTuple):
@@ -183,12 +197,12 @@ class Draft:
             item.save()
 
     def _log(self, log: Log, correction: Correction) -> int:
-        summary = f"Corrected: {self.changes[0].subject}"
-        if len(self.changes) > 1:
-            summary += f" and {len(self.changes) - 1} more"
+        kind = AuditEntry.Kind.CORRECTION
+        if all(map(only_adds, self.changes)):
+            kind = AuditEntry.Kind.CATALOG
         audit_number = log.append(
-            AuditEntry.Kind.CORRECTION,
-            f"{summary}.",
+            kind,
+            summary_of(kind, self.changes[0], len(self.changes)),
             about=self._subjects(),
             correction=correction_state(correction),
             changes=[change_state(change) for change in self.changes],

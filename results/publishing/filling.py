@@ -16,7 +16,7 @@ FILLED = (
 
 
 def fill_blanks(log: Log, model: LanguageModel, facts: ModelData, reason: str) -> None:
-    """Publish, as a correction, the facts that the catalog lacks. It replaces none."""
+    """Publish the facts that the catalog lacks. It replaces none."""
     draft = Draft()
     for name, value in lacking(model, facts).items():
         draft.set(model, name, value)

@@ -13,6 +13,7 @@ from django.db.models.functions import Left, Right
 from django.urls import reverse
 
 from results.models import AuditEntry, AuditSubject, Change, Correction
+from results.models.audit import summary_of
 
 OF_ONE_RUN = (AuditEntry.Kind.PUBLICATION, AuditEntry.Kind.RESTATEMENT)
 CHANGES_LISTED = 3
@@ -54,21 +55,19 @@ def actor_of(audit_entry: AuditEntry) -> str:
 
 def _of_corrections(by_number: dict[int, AuditEntry]) -> dict[int, Outline]:
     listed = Change.everything.all()[:CHANGES_LISTED]  # the caller chose the entries
-    first = Prefetch("changes", listed, "first_changes")
+    first_ones = Prefetch("changes", listed, "first_changes")
     corrections = (
         Correction.objects.filter(pk__in=by_number)
         .annotate(change_count=Count("changes"))
         .filter(change_count__gt=0)
-        .prefetch_related(first)
+        .prefetch_related(first_ones)
     )
     found = {}
     for correction in corrections:
-        summary = f"Corrected: {correction.first_changes[0].subject}"
-        if correction.change_count > 1:
-            summary += f" and {correction.change_count - 1} more"
+        audit_entry, first = by_number[correction.pk], correction.first_changes[0]
         found[correction.pk] = Outline(
-            by_number[correction.pk],
-            f"{summary}.",
+            audit_entry,
+            summary_of(audit_entry.kind, first, correction.change_count),
             correction.author,
             correction.reason,
             first_changes=correction.first_changes,

@@ -16,6 +16,7 @@ from results.models import (
     Finding,
     Hardware,
     HardwareAlias,
+    LabProfile,
     LanguageModel,
     ModelAlias,
     Run,
@@ -120,6 +121,14 @@ class CatalogIndex:
     @cached_property
     def sources(self) -> list[Source]:
         return list(Source.objects.all())
+
+    @cached_property
+    def hidden_sources(self) -> list[int]:
+        return [source.pk for source in self.sources if source.hidden]
+
+    @cached_property
+    def lab_profile(self) -> LabProfile:
+        return LabProfile.stored()
 
     @cached_property
     def labels(self) -> dict[str, dict[int, str]]:

@@ -128,7 +128,11 @@ class FigureFilter(django_filters.FilterSet):  # type: ignore[misc]
 
     @cached_property
     def visible(self) -> Q:
-        return visible_at(self.audit_number, self.names.embargoed)
+        """Match the rows that are public and listed."""
+        public = visible_at(self.audit_number, self.names.embargoed)
+        if hidden := self.names.hidden_sources:
+            return public & ~Q(source__in=hidden)
+        return public
 
     @cached_property
     def conditions(self) -> dict[str, Q]:

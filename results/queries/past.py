@@ -19,6 +19,7 @@ from results.models import (
     Run,
 )
 from results.models.runs import RunFacts
+from results.queries.sample import only_in_hidden_sample
 
 CatalogItem = TypeVar("CatalogItem", LanguageModel, Hardware)
 
@@ -76,20 +77,26 @@ def _rewound(item: CatalogItem, state: dict[str, Any]) -> CatalogItem:
     return item
 
 
+def listed_now(table: type[CatalogItem]) -> QuerySet[CatalogItem]:
+    """Return the public items, less those that only a hidden sample has any use for."""
+    listed: QuerySet[CatalogItem] = table.everything.public()
+    return listed.exclude(pk__in=only_in_hidden_sample(table))
+
+
 def listed_at(
     table: type[CatalogItem],
     audit_number: int | None,
     corrected: dict[int, CatalogItem],
 ) -> QuerySet[CatalogItem]:
-    """Return the public items of that time: added by then, and not yet merged."""
-    listed: QuerySet[CatalogItem] = table.everything.public()
+    """Return the listed items of that time: added by then, and not yet merged."""
+    listed = listed_now(table)
     if audit_number is None:
         return listed
     public_then = [pk for pk, item in corrected.items() if _is_public(item)]
     subjects = AuditSubject.objects.filter(entry__lte=audit_number, run=None)
     added = subjects.values(str(table._meta.verbose_name))
     listed |= table.everything.filter(pk__in=public_then).without_embargoed()
-    return listed.filter(pk__in=added)
+    return listed.filter(pk__in=added).exclude(pk__in=only_in_hidden_sample(table))
 
 
 def _is_public(item: LanguageModel | Hardware) -> bool:

@@ -88,7 +88,8 @@ class TableFilter(FigureFilter):
 
     @cached_property
     def _visible_rows(self) -> QuerySet[SetupRow]:
-        if self.audit_number is None and not self.names.embargoed:
+        hides_some = self.names.embargoed or self.names.hidden_sources
+        if self.audit_number is None and not hides_some:
             # Every row has a `since`, and testing that costs each count a quarter more.
             return SetupRow.everything.filter(until=None)
         return SetupRow.everything.filter(self.visible)

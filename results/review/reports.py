@@ -1,5 +1,6 @@
 """Readers' own results: compared with what is published, moderated, never ranked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from results.queries import selection
 from results.queries.catalog_index import CatalogIndex, catalog_index
 from results.queries.export import csv_text
 from results.queries.matching import NO_SUCH_ID
+from results.review.filing import require_entries
 
 ONE_STREAM_SPEEDS = ("decode_tps", "live_tps")
 SPEEDS = (*ONE_STREAM_SPEEDS, "prefill_tps", "total_output_tps")  # most telling first
@@ -56,11 +58,26 @@ def store_report(
     )
 
 
-def moderate(report_id: int, *, accept: bool, actor: str) -> None:
-    """Publish a report, or delete it. One that is turned down was never public."""
+def moderate(
+    report_id: int,
+    *,
+    accept: bool,
+    actor: str,
+    filed_as: Mapping[str, str] | None = None,
+) -> None:
+    """Publish a report, or delete it. One that is turned down was never public.
+
+    `filed_as` replaces the reader's words, by column. Given it, a name that the catalog
+    lacks is refused, and not added.
+    """
     report = Report.objects.get(pk=report_id)
-    # Reading is slow, so it comes before the write lock.
-    file = read_report(bytes(report.content), report.settings) if accept else None
+    file = None
+    if accept and not report.accepted:  # reading is slow, so it comes before the lock
+        filed = report.settings | dict(filed_as or {})
+        settings = {column: filed[column] for column in filed if filed[column]}
+        file = read_report(bytes(report.content), settings)
+        if filed_as is not None:
+            require_entries(file)
     with writing(actor) as log:
         undecided = Report.objects.filter(pk=report_id, accepted=False)
         if not undecided.update(accepted=True, content=b""):
@@ -146,7 +163,7 @@ def _nearest(
     catalog: CatalogIndex,
 ) -> list[Neighbour]:
     """Return the figures that stand for the setups most like the reader's."""
-    candidates = FigureVersion.objects.public(catalog.audit_number).filter(
+    candidates = FigureVersion.objects.listed(catalog.audit_number).filter(
         selection.RANKABLE, selection.STANDING, model=model, metric=figure.metric
     )
     standing = selection.representatives(

@@ -26,6 +26,7 @@ from results.models import (
 from results.models.runs import RECEIPT, WITHHELD
 from results.publishing import versions
 from results.publishing.audit import entry_record, snapshot
+from results.queries.lab import this_lab
 from results.verifying.archive import ARCHIVE_FORMAT, ARCHIVE_VERSION, Manifest
 
 # A record within all three limits is archived while its reader waits.
@@ -223,7 +224,7 @@ def _manifest(head: AuditEntry | None, withheld_runs: list[int]) -> Manifest:
     return {
         "format": ARCHIVE_FORMAT,
         "version": ARCHIVE_VERSION,
-        "lab": settings.LAB_NAME,
+        "lab": this_lab().name,
         "entries": head.number if head else 0,
         "head": head.hash if head else chain.NO_PREVIOUS,
         "withheld_receipts": list(withheld.values_list("sha256", flat=True).distinct()),

@@ -72,7 +72,7 @@ def _catalog_page(
         answer = ask(scope, item)
     audit_number = scope.filters.audit_number
     of_readers = item.figureversion_set.filter(FROM_READERS, valid_at(audit_number))
-    reported = Run.objects.public().filter(pk__in=of_readers.values("run"))
+    reported = Run.objects.listed().filter(pk__in=of_readers.values("run"))
     cards = report_cards(reported, audit_number)[:MAX_REPORT_CARDS]
     title = f"Language model speeds: {item}"
     description = summary(answer.says + answer.caveats, otherwise=title)

@@ -4,7 +4,6 @@ from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
 
-from django.conf import settings
 from django.contrib.syndication.views import Feed
 from django.core.paginator import Page, Paginator
 from django.db.models import Max, Q, QuerySet
@@ -22,6 +21,7 @@ from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell
 from results.queries.audit_filters import AuditFilter, LooseAuditFilter
 from results.queries.audit_outlines import Outline, actor_of, outlines
+from results.queries.lab import this_lab
 from results.queries.parameters import checked
 from results.verifying.write_archive import archived_head, log_head, ready_archive
 from results.views.common import NOT_IN_XML, page_of
@@ -162,7 +162,7 @@ class AuditFeed(Feed):  # type: ignore[type-arg]
     link = "/audit/"
 
     def title(self) -> str:
-        return f"{settings.LAB_NAME}: audit log"
+        return f"{this_lab().name}: audit log"
 
     def get_object(
         self, request: HttpRequest, *args: object, **kwargs: object

@@ -1,6 +1,5 @@
 """A figure as a small picture for another site. It follows the figure's corrections."""
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.text import Truncator
@@ -9,6 +8,7 @@ from django.views.decorators.cache import cache_control
 from results.core import display
 from results.core.vocabulary.metrics import METRICS
 from results.models import FigureVersion, Source
+from results.queries.lab import this_lab
 from results.views.common import NOT_IN_XML
 
 LETTER_WIDTH = 6.6  # in pixels; the text is fitted to the width that follows from it
@@ -48,7 +48,7 @@ def _label(figure: FigureVersion) -> str:
         cards = f"{figure.gpu_count} × " if (figure.gpu_count or 1) > 1 else ""
         setup += f" on {cards}{figure.hardware}"
     is_lab = figure.source.kind == Source.Kind.LAB
-    return f"{setup} · {settings.LAB_NAME if is_lab else figure.source}"
+    return f"{setup} · {this_lab().name if is_lab else figure.source}"
 
 
 def _value(figure: FigureVersion) -> str:

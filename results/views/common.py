@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
+from django.forms import BaseForm
 from django.http import Http404, HttpRequest, StreamingHttpResponse
 
 from results.core.errors import RefusalError
@@ -91,3 +94,23 @@ def refusals_as_messages(request: HttpRequest, success: str = "") -> Iterator[No
     else:
         if success:
             messages.success(request, success)
+
+
+@contextmanager
+def refusals_on(form: BaseForm) -> Iterator[None]:
+    """Show the block's refusal above the form, which keeps what was typed."""
+    try:
+        yield
+    except RefusalError as refusal:
+        form.add_error(None, str(refusal))
+
+
+def site_address(request: HttpRequest) -> str:
+    """Return the site's public address, or the one in use if it has none."""
+    if is_loopback(settings.SITE_URL):
+        return request.build_absolute_uri("/").rstrip("/")
+    return settings.SITE_URL
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")

@@ -23,6 +23,7 @@ from results.queries.catalog_index import catalog_index
 from results.queries.findings import attach_findings
 from results.queries.past import CatalogItem, listed_at
 from results.queries.selection import FROM_READERS
+from results.review import filing
 from results.review.reports import (
     SPEEDS,
     Assessment,
@@ -175,20 +176,20 @@ def reports(request: HttpRequest) -> HttpResponse:
         "form": form,
         "assessments": assessments,
         "page": page,
-        "suggestions": _suggestions(audit_number),
+        "suggestions": suggested_names(audit_number),
     }
     return render(request, "results/reports.html", context, status=status)
 
 
 def _reported_by_others(audit_number: int | None) -> QuerySet[Run]:
     if audit_number is None:
-        return Run.objects.public().filter(BY_OTHERS)
+        return Run.objects.listed().filter(BY_OTHERS)
     # A run's source can be corrected, and its figures keep the one of their time.
     figures = FigureVersion.objects.public(audit_number).filter(BY_OTHERS)
-    return Run.objects.public().filter(pk__in=figures.values("run"))
+    return Run.objects.listed().filter(pk__in=figures.values("run"))
 
 
-def _suggestions(audit_number: int | None) -> dict[str, list[str]]:
+def suggested_names(audit_number: int | None) -> dict[str, list[str]]:
     """Return the names that the form offers, by the id of their list."""
     catalog = catalog_index(audit_number)
     models = listed_at(LanguageModel, audit_number, catalog.past_models)
@@ -224,5 +225,11 @@ def moderate_report(request: HttpRequest, report_id: int) -> HttpResponse:
     accept = posted(request, "decision") == "accept"
     outcome = "published" if accept else "deleted"
     with refusals_as_messages(request, f"The report is {outcome}."):
-        moderate(report.pk, accept=accept, actor=request.user.get_username())
+        actor = request.user.get_username()
+        moderate(report.pk, accept=accept, actor=actor, filed_as=_filed_as(request))
     return redirect("desk")
+
+
+def _filed_as(request: HttpRequest) -> dict[str, str]:
+    typed = [column for column in filing.COLUMNS if column in request.POST]
+    return {column: posted(request, column) for column in typed}

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_list_or_404, get_object_or_404, render
 
 from results.access.permissions import ADMINISTER
-from results.core.vocabulary.protocols import EVIDENCE
+from results.core.vocabulary.protocols import evidence_in_words
 from results.models import (
     AuditEntry,
     Change,
@@ -17,6 +17,7 @@ from results.models import (
     FigureVersion,
     Receipt,
     Run,
+    Source,
 )
 from results.models.embargo import hiding_embargoed
 from results.pages.answers.scope import Scope
@@ -57,12 +58,14 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
     if scope.tables.is_csv:
         return table_download(scope.tables, [listing])
     says = about_the_run(run, figures)
+    is_own = run.source.kind == Source.Kind.LAB
+    evidence = evidence_in_words(run.evidence, is_own=is_own)
     asked = request.GET.get
     context = {
         "run": run,
         "says": [says],
         "headline": str(says),
-        "description": f"{says} From {run.source}. {EVIDENCE[run.evidence]}",
+        "description": f"{says} From {run.source}. {evidence}",
         "tables": scope.tables.tables([listing]),
         "shared": headline_figures(figures)[:1] if is_public else [],
         "changes": page_within(
@@ -77,7 +80,7 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
         "answers": page_within(ANSWERS_BYTES, run.answers, "".join, asked("answers")),
         "notes": notes_on_run(run, filters.audit_number),
         "receipt_action": _receipt_action(request, run),
-        "evidence": EVIDENCE[run.evidence],
+        "evidence": evidence,
         # The second reader skips reported runs, so their pass is never pending.
         "reader": "" if run.evidence == "reported" else settings.READER_MODEL,
         **_history(run, filters.audit_number),

@@ -31,3 +31,21 @@ def test_an_embargoed_model_can_be_released(admin_client):
     LanguageModel.objects.update(held=True)
     line = first_item_under(admin_client, "Held for licence review")
     assert words(line) == "Tiny · Release it"
+
+
+def test_the_checklist_ends_in_a_first_measurement(admin_client):
+    def steps():
+        return [
+            words(step)
+            for step in html_of(admin_client.get("/desk/")).select("#checklist li")
+        ]
+
+    assert [step.endswith("done") for step in steps()] == [False] * 4
+    admin_client.post("/desk/site/", {"name": "North Lab"})
+    host = HostClient("one")
+    assert steps()[:2] == ["Name the lab done", "Connect a host done"]
+    assert "start a wave" in steps()[-1]
+    approved()
+    assert steps()[-1] == "Make a first measurement a job is queued"
+    host.finish_next_job()
+    assert steps() == []

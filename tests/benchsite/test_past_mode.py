@@ -25,6 +25,7 @@ WITHOUT_A_PAST = {
     "new-request",
     "reproduce",
     "roadmap",
+    "about",
     "status",
     "login",
     "api-docs",

@@ -28,7 +28,7 @@ def test_the_header_groups_the_pages_and_each_group_has_its_tabs(client):
             "Settings",
         ],
         "Requests": ["Queue", "Ask", "Hosts and jobs"],
-        "The lab": ["Notes", "Roadmap", "Method", "Audit log"],
+        "The lab": ["Notes", "Roadmap", "About", "Method", "Audit log"],
     }
 
 

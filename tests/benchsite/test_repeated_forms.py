@@ -86,7 +86,7 @@ def test_a_sender_past_the_limit_causes_no_write(
     form = opened(client, "/requests/new/") | USUAL_FORM
     with django_assert_max_num_queries(20) as queries:
         assert client.post("/requests/new/", form).status_code == 429
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert {query["sql"].split()[0] for query in queries} <= {"SELECT", "DECLARE"}
 
 
 def test_files_of_one_name_and_size_are_told_apart(admin_user):

@@ -7,7 +7,9 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from requests_queue.models import RoadmapItem, Subscriber, Wave
+from results.core.images import Picture
 from results.models import Dispute, Report
+from results.publishing.lab import change_profile
 from results.review.note_images import store_image
 from results.review.notes import publish_note
 from tests.requests_queue.conftest import HostClient, approved
@@ -25,6 +27,7 @@ FOR_EVERYONE = """
     api-hardware-list api-hardware-detail api-audit-list api-audit-detail
     api-request-list api-request-detail estimate estimate-record api-estimate
     models machines history play badge sitemap sitemap-section note-image waves
+    about logo join
     roadmap roadmap-item roadmap-vote api-roadmap-list api-roadmap-detail
 """
 FOR_REVIEWERS = """
@@ -33,6 +36,8 @@ FOR_REVIEWERS = """
     api-request-cancel turn-into-jobs cancel-wave retry-wave
 """
 FOR_ADMINS = """
+    desk-site desk-sample desk-people change-role withdraw-invitation new-model
+    edit-model new-hardware edit-hardware new-host desk-host revoke-host host-token
     import api-imports correct decide-run score-run new-note note-reviewed new-wave
     note-revise note-withdraw note-pin
     edit-wave run-wave-again stop-repeating
@@ -82,6 +87,7 @@ def signed_in_client(username, group):
 def make_paths(host):
     """Store one of everything, lease a job to the host, and return a path by route."""
     load(sheet({"protocol": "suite"}))
+    change_profile({}, logo=Picture(b"png", "image/png", 1, 1), actor="admin")
     version = figure()
     asked = approved()
     subscriber = Subscriber.objects.create(request=asked, address="a@example.org")
@@ -96,6 +102,8 @@ def make_paths(host):
         "job_id": host.claim().id,
         "number": 1,
         "key": image.key,
+        "user_id": User.objects.get(username="reviewer").pk,
+        "invitation_id": 1,
         "section": "models",
         "action": "value",
         "host_id": host.host.pk,
@@ -110,7 +118,7 @@ def make_paths(host):
 
     paths = {}
     for name, arguments in ROUTES.items():
-        subject = name.removeprefix("api-").partition("-")[0]
+        subject = name.removeprefix("api-").removeprefix("edit-").partition("-")[0]
         known = values | {"slug": slugs.get(subject), "pk": keys.get(subject)}
         kwargs = {argument: known[argument] for argument in arguments}
         paths[name] = reverse(name, kwargs=kwargs)

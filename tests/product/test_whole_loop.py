@@ -38,24 +38,24 @@ def test_the_whole_loop(site, page):
     correct(page, decode["id"], value="1.5", reason="The host was busy.")
 
     page.get_by_role("button", name="Sign out").click()
-    page.get_by_label("Search the results").fill("smollm2")
+    page.get_by_label("A model or your machine").fill("smollm2")
     page.keyboard.press("Enter")
     expect(page.locator("#results tbody tr")).to_have_count(1)
     expect(page.locator("#results del + a")).to_have_text("1.5")
-    page.get_by_role("link", name="Audit log").first.click()
-    expect(page.locator("tbody tr", has_text="The host was busy.")).to_have_count(1)
+    page.get_by_role("link", name="The lab").click()
+    page.get_by_role("link", name="Audit log").click()
+    expect(page.locator(".log li", has_text="The host was busy.")).to_have_count(1)
 
 
 def test_a_request_goes_from_forecast_to_score(tmp_path, smol_job, page):
     with RunningSite(tmp_path / "home", "--empty") as site:
         [machine] = site.get("/api/v1/hardware/").json()["results"]
-        site.sign_in(page, f"/corrections/catalog/?hardware={machine['slug']}")
-        page.locator("[name=field]").select_option("bandwidth_gbs")
-        page.locator("[name=to]").fill("60")
-        page.get_by_label("Reason").fill("By its memory's specification.")
-        page.get_by_role("button", name="Preview").click()
+        site.sign_in(page, f"/hardware/{machine['slug']}/")
+        page.get_by_role("link", name="Edit this entry").click()
+        page.get_by_label("Bandwidth").fill("60")
         page.get_by_role("button", name="Publish").click()
 
+        page.get_by_role("link", name="Choose", exact=True).click()
         page.get_by_role("link", name="Estimate", exact=True).click()
         page.get_by_label("Machine").fill(machine["name"])
         page.get_by_label("Model").fill(SMOL)

@@ -56,7 +56,7 @@ class Command(SiteCommand):
         try:
             with _listen(options["port"]) as listener, lock:
                 token = self._prepare(options["empty"])
-                self._serve(listener, token, worker=not options["no_worker"])
+                self._serve(listener, None if options["no_worker"] else token)
         except Timeout:
             raise RefusalError(
                 "Another `benchsite up` is already serving the data in "
@@ -65,15 +65,15 @@ class Command(SiteCommand):
         except KeyboardInterrupt:
             self._say("\nStopped.")
 
-    def _prepare(self, empty: bool) -> str:
+    def _prepare(self, empty: bool) -> str | None:
         """Get the broker and the database ready, and return this machine's token."""
         _reach_broker()
         set_up_database()
-        if empty and Source.objects.filter(is_sample=True).exists():
+        if empty and Source.objects.filter(is_sample=True, hidden=False).exists():
             raise RefusalError(
                 f"The site in {settings.HOME} holds the sample, and nothing published "
-                "is erased. For a real lab, set BENCHSITE_HOME to a new folder and "
-                "start with --empty."
+                "is erased. Start without --empty and hide it at /desk/site/, or set "
+                "BENCHSITE_HOME to a new folder."
             )
         machine = _this_machine()
         for problem in machine.gpu_problems:
@@ -84,9 +84,15 @@ class Command(SiteCommand):
                 "Sign in as admin with this password, which is shown only once: "
                 f"{credentials.admin_password}"
             )
+        if credentials.host_token is None:
+            self._say(
+                "This machine's host is revoked, so it measures nothing. "
+                "Its page, under /status/, undoes that."
+            )
         return credentials.host_token
 
-    def _serve(self, listener: socket.socket, token: str, *, worker: bool) -> None:
+    def _serve(self, listener: socket.socket, token: str | None) -> None:
+        """Run the site, and a worker too if there is a token for it."""
         port = listener.getsockname()[1]
         address = f"http://127.0.0.1:{port}"
         os.environ.setdefault("BENCHSITE_URL", address)  # for the links in email
@@ -97,7 +103,7 @@ class Command(SiteCommand):
             self._announce(address)
             connection.close()
             _start_scheduler(supervisor)
-            if worker:
+            if token:
                 _start_worker(supervisor, address, token)
             while True:
                 supervisor.check()

@@ -5,7 +5,7 @@ Those that workers run are declared in `workers/contract/specs/protocols.py`.
 
 from workers.contract import PROTOCOL_SPECS, SPEEDS, Protocol
 
-__all__ = ["EVIDENCE", "PROTOCOLS", "Protocol"]
+__all__ = ["EVIDENCE", "PROTOCOLS", "Protocol", "evidence_in_words"]
 
 _REPORTED = Protocol(
     name="reported",
@@ -26,3 +26,10 @@ EVIDENCE = {
         "against raw data."
     ),
 }
+
+_OWN_REPORTED = "These are the lab's own figures, published without their raw data."
+
+
+def evidence_in_words(evidence: str, *, is_own: bool) -> str:
+    """Say how far a run can be checked. The lab's own run was not reported to it."""
+    return _OWN_REPORTED if is_own and evidence == "reported" else EVIDENCE[evidence]

@@ -62,7 +62,8 @@ def every_model(scope: Scope) -> Answer:
             best = max(own, key=speed, default=None)
             facts = [parameters(model), Cell(model.architecture), Cell(model.origin)]
             fastest = _fastest(best, best and best.hardware)
-            rows.append([named(model), *facts, counted(counts[model.pk]), fastest])
+            name = named(model, ", ".join(model.use_list))
+            rows.append([name, *facts, counted(counts[model.pk]), fastest])
         return rows
 
     listing = Listing("models", "Every model", MODEL_COLUMNS, models, rows_of)

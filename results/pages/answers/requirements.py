@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from results.models import Hardware, LanguageModel
 from results.pages.answers.scope import Scope
 from results.queries.matching import UNKNOWN
+from results.queries.past import listed_now
 
 USUAL_PRICE_PER_KWH = 0.15
 USUAL_USERS = 100
@@ -74,7 +75,7 @@ class Requirements:
 
 def read_requirements(scope: Scope) -> Requirements:
     """Add the page's controls, and return what they are set to."""
-    machines = Hardware.objects.public().values_list("name", flat=True)
+    machines = listed_now(Hardware).values_list("name", flat=True)
     scope.optional("hardware", "My machine", machines)
     budget = scope.number("budget", "Budget, $")
     name = scope.choose("use", "For", list(USES), lambda name: USES[name].label)
@@ -87,7 +88,7 @@ def read_requirements(scope: Scope) -> Requirements:
     prompt = scope.number("prompt", "Prompt, tokens", context or use.prompt) or 0
     answer = scope.number("answer", "Answer, tokens", use.answer) or 0
 
-    origins = LanguageModel.objects.public().order_by("origin").values_list("origin")
+    origins = listed_now(LanguageModel).order_by("origin").values_list("origin")
     options = {origin or UNKNOWN: origin or UNKNOWN for (origin,) in origins.distinct()}
     without = scope.boxes("without_origin", "Origins to leave out", options)
     price = scope.number("electricity", "$ per kWh", USUAL_PRICE_PER_KWH, is_minor=True)

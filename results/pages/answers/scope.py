@@ -22,6 +22,7 @@ from results.queries.filters import FigureFilter
 from results.queries.loading import load
 from results.queries.matching import UNKNOWN
 from results.queries.parameters import checked
+from results.queries.past import listed_now
 
 # A page that sets many setups side by side opens on this lab once it has so many.
 ENOUGH_SETUPS = 5
@@ -215,7 +216,7 @@ class Scope:
             self.optional(name, label, values)
 
     def origin_controls(self) -> None:
-        models = LanguageModel.objects.public().order_by()
+        models = listed_now(LanguageModel).order_by()
         known = list(models.values_list("origin", "lineage").distinct())
         self.optional("origin", "Origin", [origin for origin, _ in known])
         self.optional("lineage", "Lineage", [lineage for _, lineage in known])

@@ -151,4 +151,4 @@ def test_the_table_takes_a_figures_filters_too(client):
 
 
 def test_the_site_says_that_it_holds_the_sample(client):
-    assert "--empty" in client.get("/").text
+    assert "<strong>sample data</strong>" in client.get("/").text

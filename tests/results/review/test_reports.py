@@ -3,7 +3,7 @@
 import pytest
 
 from requests_queue.models import Request
-from results.models import Report
+from results.models import AuditEntry, Report
 from tests.support.builders import figure, load, problems, sheet, table
 from tests.support.files import FIXTURES
 from tests.support.pages import html_of, words
@@ -118,3 +118,48 @@ def test_only_the_figure_that_stands_for_a_setup_is_near(client):
         )
     )
     assert nearest(client) == ["61.5"]
+
+
+def send_own_words(client):
+    own_words = {"hardware": "my gaming pc", "engine": "the usual", "send": ""}
+    client.post("/reports/", TYPED | own_words)
+    return f"/reports/{Report.objects.get().pk}/moderate/"
+
+
+def test_the_desk_asks_which_entry_a_readers_words_mean(admin_client, client):
+    send_own_words(client)
+    filings = html_of(admin_client.get("/desk/")).select(".filings label")
+    assert {label.input["name"]: label.input["value"] for label in filings} == {
+        "model": "Tiny 8B",
+        "hardware": "",
+        "quant": "Q8_0",
+        "engine": "the usual",
+    }
+    assert "“my gaming pc”" in words(filings[1])
+
+
+def test_a_readers_words_never_reach_the_catalog_or_the_log(admin_client, client):
+    url = send_own_words(client)
+    refused = admin_client.post(url, {"decision": "accept"}, follow=True)
+    assert "is not in the catalog" in refused.text
+    assert not Report.objects.get().accepted
+
+    admin_client.post(url, {"decision": "accept", "hardware": "card a", "engine": ""})
+    run = figure(value=48.2).run
+    assert (run.hardware.name, run.engine) == ("Card A", "")
+    assert run.hardware.other_names == []
+    assert not AuditEntry.objects.filter(body__contains="gaming").exists()
+    for path in ("/reports/", run.get_absolute_url(), "/hardware/", "/choose/"):
+        assert "gaming" not in client.get(path).text, path
+    assert problems() == []
+
+
+def test_the_labs_own_figures_do_not_say_that_it_has_not_checked_them(client):
+    load(sheet({"source": "", "value": "11.1"}))
+    own, other = [
+        words(html_of(client.get(figure(value=value).run.get_absolute_url())).main)
+        for value in (11.1, 61.5)
+    ]
+    assert "the lab's own figures" in own
+    assert "not checked" not in own
+    assert "this lab has not checked them" in other

@@ -61,4 +61,4 @@ def test_it_finds_a_name_that_is_not_ascii_and_nothing_else(client):
 )
 def test_a_change_is_a_sentence(client, action, fields, sentence):
     correct(action, **fields)
-    assert words(lines(client)[0]).endswith(sentence)
+    assert words(lines(client, "?show=everything")[0]).endswith(sentence)

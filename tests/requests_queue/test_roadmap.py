@@ -1,6 +1,8 @@
 """The roadmap, as admins write it and as readers follow it and vote on it."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from requests_queue import decisions, intake
 from requests_queue.models import Repeat, Request, RoadmapItem, Wave
@@ -240,7 +242,11 @@ def test_embargoed_work_is_counted_and_not_named(client, host, item):
 def test_a_long_roadmap_is_paged_and_costs_no_more_queries(
     client, django_assert_max_num_queries
 ):
+    changes.add_item("First")
+    with CaptureQueriesContext(connection) as for_one_item:
+        listed(client)
+    most = len(for_one_item)
     RoadmapItem.objects.bulk_create(RoadmapItem(title=f"I{n}") for n in range(45))
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(most):
         assert len(listed(client)["Planned"]) == 20
     assert "I44" in client.get("/roadmap/?planned=3").text

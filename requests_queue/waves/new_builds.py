@@ -38,12 +38,15 @@ def new_builds(repeat: Repeat) -> dict[int, NewBuild]:
 
     found: dict[int, NewBuild] = {}
     for host in hosts:
-        for build in [] if host.revoked else _usable_builds(host, engine):
-            if build_names(build) & known[host.hardware_id]:
+        machine_id = host.hardware_id
+        if host.revoked or machine_id is None:
+            continue
+        for build in _usable_builds(host, engine):
+            if build_names(build) & known[machine_id]:
                 continue
-            if not _last_measured_with(build, repeat, host.hardware_id):
+            if not _last_measured_with(build, repeat, machine_id):
                 # A host lists the build that it compiled last first.
-                found.setdefault(host.hardware_id, NewBuild(host, build.build))
+                found.setdefault(machine_id, NewBuild(host, build.build))
     return found
 
 

@@ -92,10 +92,12 @@ def _builds_still_there(wave: Wave, hosts: list[Host]) -> dict[int, str]:
     asked = wave.jobs.order_by().values_list("hardware", "engine_build").distinct()
     by_machine = grouped(asked, itemgetter(0))
     engine, builds = wave.engine, {}
-    for host in hosts:
-        names = [name for _, name in by_machine.get(host.hardware_id, [])]
-        if len(names) == 1 and Ability(engine, names[0]) in host.abilities:
-            builds[host.hardware_id] = names[0]
+    for machine_id, rows in by_machine.items():
+        names = [name for _, name in rows]
+        its_hosts = [host for host in hosts if host.hardware_id == machine_id]
+        ability = Ability(engine, names[0])
+        if len(names) == 1 and any(ability in host.abilities for host in its_hosts):
+            builds[machine_id] = names[0]
     return builds
 
 

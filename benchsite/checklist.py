@@ -48,7 +48,7 @@ def _colleague() -> Step:
 
 def _measurement() -> Step:
     label = "Make a first measurement"
-    if Run.objects.public().filter(evidence="measured").exists():
+    if Run.everything.filter(evidence="measured", status=Run.Status.PUBLISHED).exists():
         return Step(label, "/?source=lab", True)
     if job := Job.objects.filter(status__in=Job.OPEN).order_by(*Job.BY_URGENCY).first():
         return Step(

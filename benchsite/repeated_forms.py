@@ -25,6 +25,13 @@ PATIENCE_S = 20
 PAUSE_S = 0.1
 # These answer with a new session's cookie, which a repeated answer would lack.
 SESSION_ROUTES = ("login", "admin-login", "logout", "password", "password_change")
+# All that a reader can send. Any other form of theirs must cost no write.
+READERS_ROUTES = (
+    *("new-request", "vote", "roadmap-vote", "reports", "dispute", "reproduce"),
+    "join",
+)
+DOUBLE_CLICK = timedelta(seconds=PATIENCE_S)
+SENT_BEFORE = "That form was already sent, so nothing was done this time."
 OWN_ROW = "benchsite.sent_form"  # in request.META
 
 
@@ -63,7 +70,10 @@ def _is_a_pages_form(request: HttpRequest, view: Callable[..., object]) -> bool:
     is_api = getattr(view, "csrf_exempt", False)  # its body is not ours to read
     if request.method != "POST" or is_api or request.resolver_match is None:
         return False
-    if request.resolver_match.url_name in SESSION_ROUTES:
+    route = request.resolver_match.url_name
+    if route in SESSION_ROUTES:
+        return False
+    if route not in READERS_ROUTES and not request.user.is_authenticated:
         return False
     return "csrfmiddlewaretoken" in request.POST
 
@@ -93,6 +103,7 @@ def _remember_or_forget(
         return
     sent.location = response.url
     sent.messages = said
+    sent.sent_at = timezone.now()  # a slow answer's repeat is still a double click
     sent.save()
     SentForm.objects.filter(sent_at__lt=timezone.now() - REMEMBERED_FOR).delete()
 
@@ -107,7 +118,9 @@ def _pending_messages(request: HttpRequest) -> list[tuple[int, str]]:
 
 
 def _answer_again(request: HttpRequest, sent: SentForm) -> HttpResponseRedirect:
-    # A browser drops the first answer of a double click, with its messages.
-    for level, text in sent.messages:
-        messages.add_message(request, level, text)
+    if timezone.now() - sent.sent_at > DOUBLE_CLICK:  # such as from an old tab
+        messages.warning(request, SENT_BEFORE)
+    else:  # a browser drops the first answer of a double click, with its messages
+        for level, text in sent.messages:
+            messages.add_message(request, level, text)
     return HttpResponseRedirect(sent.location)

@@ -30,15 +30,25 @@ def is_too_large(request: Request, served: list[Hardware]) -> bool:
 
 
 def approve(
-    request_id: int, *, actor: str, reason: str = "", spill: bool = False
+    request_id: int,
+    *,
+    actor: str,
+    reason: str = "",
+    spill: bool = False,
+    seen: str = "",
 ) -> Request:
     """Queue a request's jobs.
 
     With `spill`, weights that are too large for a machine get a spill test there
-    instead.
+    instead. `seen` is its `approval_digest` as the reviewer read.
     """
     with writing(actor) as log:
         request = undecided_request(request_id)
+        if seen not in ("", request.approval_digest):
+            raise ConflictError(
+                f"Request {request_id} was edited after you opened it, "
+                "so it is not approved. Read it again."
+            )
         if request.is_question:
             raise RefusalError(
                 f"Request {request_id} is a question that names no model. "

@@ -9,7 +9,7 @@ from django.utils import timezone
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
 from requests_queue.models import Candidate, Request
-from results.core.vocabulary.quants import estimated_gib
+from results.core.vocabulary.quants import estimated_gib, nominal_bits
 from results.estimates.hub import Listing
 from workers.contract import AS_PUBLISHED, ENGINE_SPECS, files_of_quant, tensor_files
 
@@ -69,21 +69,23 @@ def _ask_hub(candidate: Candidate) -> HubFacts:
 
 
 def _size_facts(candidate: Candidate, listing: Listing) -> HubFacts:
-    if gguf_files := files_of_quant(listing.sizes, candidate.quant):
+    ladder = candidate.request.options.get("quants") or [candidate.quant]
+    quant = max(ladder, key=lambda one: nominal_bits(one) or 0)  # all of it must fit
+    if gguf_files := files_of_quant(listing.sizes, quant):
         return HubFacts(size_gib=listing.size_of(gguf_files) / GIB)
 
     tensor_bytes = listing.size_of(tensor_files(listing.sizes))
     if not tensor_bytes:
-        note = f"It has no {candidate.quant} file and no safetensors."
+        note = f"It has no {quant} file and no safetensors."
         return HubFacts(lookup_note=note)
-    if candidate.quant == AS_PUBLISHED or _loads_safetensors(candidate.request.engine):
+    if quant == AS_PUBLISHED or _loads_safetensors(candidate.request.engine):
         return HubFacts(size_gib=tensor_bytes / GIB)
 
     # With no count from Hugging Face, assume two bytes for a parameter.
     counted = listing.info.safetensors
     parameters = counted.total if counted else tensor_bytes / 2
     note = "The size is an estimate: the worker will convert it from safetensors."
-    size_gib = estimated_gib(parameters / 1e9, candidate.quant)
+    size_gib = estimated_gib(parameters / 1e9, quant)
     return HubFacts(size_gib=size_gib, lookup_note=note)
 
 

@@ -5,7 +5,6 @@ from typing import cast
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
@@ -16,6 +15,7 @@ from django.views.decorators.http import require_POST
 
 from benchsite import people
 from benchsite.models import Invitation
+from requests_queue.waves.repeating import SCHEDULER
 from results.access import shown_once
 from results.access.permissions import admins_only
 from results.views.common import refusals_as_messages, refusals_on, site_address
@@ -32,6 +32,16 @@ class InvitationForm(forms.Form):
             "An admin also imports, corrects, and runs the lab and its accounts."
         ),
     )
+
+
+class AccountForm(UserCreationForm[User]):
+    class Meta(UserCreationForm.Meta):
+        help_texts = {"username": "Readers see it beside your public decisions."}
+
+    def clean_username(self) -> str:
+        if self.cleaned_data["username"].lower() == SCHEDULER:
+            raise forms.ValidationError("The audit log has that name for the site.")
+        return super().clean_username()
 
 
 @never_cache
@@ -86,15 +96,14 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         return render(
             request, "benchsite/link_used.html", context, status=HTTPStatus.GONE
         )
-    form: UserCreationForm[User] = UserCreationForm(request.POST or None)
-    form.fields["username"].help_text = "Readers see it beside your public decisions."
+    form = AccountForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
             account = form.save(commit=False)
             people.accept(invitation, account)
-            login(request, account, "django.contrib.auth.backends.ModelBackend")
+            # Signing in here would be lost with the first answer of a double click.
             messages.success(request, f"Your account, {account}, is ready.")
-            return redirect("desk")
+            return redirect("login")
     role = people.ROLES[invitation.role].lower()
     page = {
         "form": form,

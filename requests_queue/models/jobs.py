@@ -11,8 +11,8 @@ from results.models.embargo import HidingManager, HidingQuerySet
 from workers.contract import WORKER_STOPPED
 
 # A job that runs a host out of memory can get its worker stopped every time.
-TOKEN_ENDED = "The lab revoked or replaced the host's token."
 FREE_HAND_BACKS = 10
+TOKEN_ENDED = "The lab revoked or replaced the host's token."
 
 
 class JobQuerySet(HidingQuerySet["Job"]):

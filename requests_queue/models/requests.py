@@ -10,6 +10,7 @@ from django.utils.text import Truncator
 
 from requests_queue.models.prompt_sets import PromptSet
 from requests_queue.models.roadmap import RoadmapItem
+from results.core.records import canonical_json, sha256
 from results.models import Hardware, LanguageModel, ModelAlias
 from results.models.embargo import HidingManager, HidingQuerySet
 from results.models.runs import embargoed_models
@@ -188,6 +189,16 @@ class Request(models.Model):
         if self.status == self.Status.DONE and len(self.job_counts) > 1:
             return "Partly done"
         return self.get_status_display()
+
+    @property
+    def approval_digest(self) -> str:
+        """A digest of all that approving it would run or make public."""
+        weights = [
+            (one.repository or one.model, one.quant) for one in self.candidates.all()
+        ]
+        machines = sorted(hardware.pk for hardware in self.hardware.all())
+        work = [weights, machines, self.engine, self.protocol, self.settings]
+        return sha256(canonical_json([work, self.reason, self.question]))[:16]
 
     @property
     def job_counts(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from requests_queue.models.jobs import Job, JobQuerySet
 from requests_queue.models.prompt_sets import PromptSet
-from requests_queue.models.requests import Candidate, embargoed_names
+from requests_queue.models.requests import Candidate, Request, embargoed_names
 from requests_queue.models.roadmap import RoadmapItem
 from results.models import Hardware
 from results.models.embargo import HidingManager, HidingQuerySet
@@ -52,6 +52,12 @@ class Repeat(models.Model):
     @property
     def open_jobs(self) -> JobQuerySet:
         return Job.everything.filter(request__wave__repeat=self, status__in=Job.OPEN)
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether one of its models is held for licence review."""
+        rounds = Wave.everything.filter(repeat=self)
+        return rounds.filter(rounds.embargoed_rows()).exists()
 
     @property
     def first_round(self) -> "Wave":
@@ -115,7 +121,7 @@ class Wave(models.Model):
     @property
     def engine(self) -> str:
         """The one engine that it runs."""
-        work = self.requests.first() or self.skips.first()
+        work = Request.everything.filter(wave=self).first() or self.skips.first()
         return work.engine if work else ""
 
     @property

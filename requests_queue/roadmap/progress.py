@@ -1,35 +1,18 @@
 """How far a roadmap item has come. It is never stored, so it cannot go stale."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import Count, Max, Q, QuerySet
 
+from requests_queue.job_counts import JobCounts
 from requests_queue.models import Job, Request, RoadmapItem, RoadmapVote, Wave
 
 Stage = RoadmapItem.Stage
 OPEN_STATES = (Stage.RUNNING, Stage.PLANNED)
 # A request belongs to an item by itself or through its wave, and never both ways.
 WAYS_TO_BELONG = ("request__roadmap_item", "request__wave__roadmap_item")
-
-
-class JobCounts(Counter[str]):
-    """How many jobs have each status. A retried job counts as its copy."""
-
-    @property
-    def open(self) -> int:
-        return sum(self[status] for status in Job.OPEN)
-
-    def __str__(self) -> str:
-        """Such as "2 of 5 jobs done, 1 running, 2 queued"."""
-        jobs = "job" if self.total() == 1 else "jobs"
-        parts = [f"{self[Job.Status.DONE]:,} of {self.total():,} {jobs} done"]
-        for status in Job.Status.values:
-            if self[status] and status != Job.Status.DONE:
-                parts.append(f"{self[status]:,} {status}")
-        return ", ".join(parts)
 
 
 @dataclass
@@ -58,8 +41,7 @@ class Progress:
 
     @property
     def state_words(self) -> str:
-        done = self.jobs[Job.Status.DONE]
-        if self.state == Stage.DONE and 0 < done < self.jobs.total():
+        if self.state == Stage.DONE and self.jobs.is_partly_done:
             return "Partly done"
         return Stage(self.state).label
 
@@ -127,12 +109,3 @@ def by_state(items: QuerySet[RoadmapItem]) -> dict[str, list[Progress]]:
     for state in (Stage.DONE, Stage.DROPPED):
         groups[state].sort(key=lambda progress: progress.changed_at, reverse=True)
     return groups
-
-
-def job_counts_by_wave(wave_ids: list[int]) -> dict[int, JobCounts]:
-    counts = {wave_id: JobCounts() for wave_id in wave_ids}
-    jobs = Job.everything.filter(request__wave__in=wave_ids, retried=False)
-    groups = jobs.order_by().values_list("request__wave", "status")
-    for wave_id, status, count in groups.annotate(Count("pk")):
-        counts[wave_id][status] = count
-    return counts

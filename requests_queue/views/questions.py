@@ -13,7 +13,6 @@ from requests_queue.views.staff import (
     form_page,
     refusals_as_form_errors,
     refusals_on,
-    to_its_page,
 )
 from results.access.permissions import admins_only, reviewers_only
 from results.views.common import refusals_as_messages
@@ -26,14 +25,14 @@ def turn_into_jobs(request: HttpRequest, request_id: int) -> HttpResponse:
         with refusals_as_messages(request):
             questions.undecided_question(asked.pk)
         if not (asked.is_question and asked.is_open):
-            return to_its_page(request, asked)
+            return redirect(asked)
     initial = JobsForm.values_of(asked)
     form = JobsForm(request.POST or None, initial=initial, for_staff=True)
     if form.is_valid():
         actor = request.user.get_username()
         with refusals_as_form_errors(form):
             questions.turn_into_jobs(asked.pk, form.ask(), actor=actor)
-            return to_its_page(request, asked)
+            return redirect(asked)
     title = f"Turn question {asked.pk} into jobs"
     return form_page(request, form, title=title, action="Queue the jobs")
 
@@ -43,7 +42,7 @@ def place_request(request: HttpRequest, request_id: int) -> HttpResponse:
     asked = get_object_or_404(Request, pk=request_id)
     if request.method != "POST" and (obstacle := placing.why_not_placed(asked)):
         messages.error(request, obstacle)
-        return to_its_page(request, asked)
+        return redirect(asked)
     # A form that was filled in before someone else decided must keep its words.
     if (asked.is_question and asked.is_open) or "title" in request.POST:
         return _place_question(request, asked)
@@ -53,7 +52,7 @@ def place_request(request: HttpRequest, request_id: int) -> HttpResponse:
         item = form.cleaned_data["roadmap_item"]
         with refusals_on(form):
             placing.place(asked.pk, item, actor=request.user.get_username())
-            return to_its_page(request, asked)
+            return redirect(asked)
     return _placing_page(request, asked, form, "Save")
 
 

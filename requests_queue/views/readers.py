@@ -32,6 +32,7 @@ from results.access import limits
 from results.access.permissions import ADMINISTER, REVIEW
 from results.core.errors import RefusalError, TooManyError
 from results.models import FigureVersion, LanguageModel
+from results.models.embargo import hiding_embargoed
 from results.queries.findings import attach_findings
 from results.views.common import (
     id_or_zero,
@@ -43,6 +44,7 @@ from results.views.common import (
 ENDED_PER_PAGE = 20
 COUNTED = "Your vote is counted."
 COUNTED_BEFORE = "You have already voted for this."
+MAX_USES_SHOWN = 50
 
 
 def queue(request: HttpRequest) -> HttpResponse:
@@ -150,8 +152,13 @@ def _form_page(
 
 
 def request_page(request: HttpRequest, request_id: int) -> HttpResponse:
-    public = Request.objects.public().with_summary().annotate(vote_count=Count("votes"))
-    asked = get_object_or_404(public.prefetch_related("jobs"), pk=request_id)
+    with hiding_embargoed(not request.user.has_perm(REVIEW)):
+        return _request_page(request, request_id)
+
+
+def _request_page(request: HttpRequest, request_id: int) -> HttpResponse:
+    visible = Request.objects.with_summary().annotate(vote_count=Count("votes"))
+    asked = get_object_or_404(visible.prefetch_related("jobs"), pk=request_id)
     jobs = _jobs_with_figures(asked)
     attach_waits(jobs)
     attach_scores(jobs)
@@ -164,6 +171,8 @@ def request_page(request: HttpRequest, request_id: int) -> HttpResponse:
         "ask_again": link_to_ask_again(asked) if _came_to_nothing(asked) else "",
     }
     if request.user.has_perm(REVIEW):
+        context["is_embargoed"] = not Request.objects.public().contains(asked)
+        context["votes_with_a_use"] = asked.votes.exclude(reason="")[:MAX_USES_SHOWN]
         served = decisions.served_hardware()
         context["too_large"] = decisions.is_too_large(asked, served)
     return render(request, "requests_queue/request.html", context)

@@ -8,15 +8,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from requests_queue.job_counts import job_counts_by_wave
 from requests_queue.models import WITH_JOBS, Request, RoadmapItem, Wave
 from requests_queue.roadmap import changes
-from requests_queue.roadmap.forms import DropForm, ItemForm
-from requests_queue.roadmap.progress import by_state, job_counts_by_wave, progress_of
+from requests_queue.roadmap.forms import DropForm, ItemForm, items_that_take_work
+from requests_queue.roadmap.progress import by_state, progress_of
 from requests_queue.views.readers import COUNTED, COUNTED_BEFORE
-from requests_queue.views.staff import MOVES, refusals_on
+from requests_queue.views.staff import MOVES
 from results.access import limits
 from results.access.permissions import ADMINISTER, admins_only
-from results.views.common import id_or_zero, posted, refusals_as_messages
+from results.views.common import id_or_zero, posted, refusals_as_messages, refusals_on
+from results.views.editing import keep_others_edits
 
 PER_PAGE = 20
 WAVES_OFFERED = 100
@@ -78,6 +80,10 @@ def vote(request: HttpRequest, item_id: int) -> HttpResponse:
 def new_item(request: HttpRequest) -> HttpResponse:
     form = ItemForm(request.POST or None)
     if form.is_valid():
+        words = {name: form.cleaned_data[name] for name in ("title", "text")}
+        if same := items_that_take_work().filter(**words).first():  # as after Back
+            messages.info(request, "The roadmap already has this item.")
+            return redirect(same)
         return redirect(changes.add_item(**form.cleaned_data))
     context = {"form": form, "title": "Add to the roadmap", "action": "Add it"}
     return render(request, "form.html", context)
@@ -88,6 +94,7 @@ def edit_item(request: HttpRequest, item_id: int) -> HttpResponse:
     item = get_object_or_404(RoadmapItem, pk=item_id)
     initial = {"title": item.title, "text": item.text, "stage": item.stage}
     form = ItemForm(request.POST or None, initial=initial)
+    keep_others_edits(form)
     if form.is_valid():
         with refusals_on(form):
             return redirect(changes.edit_item(item.pk, **form.cleaned_data))

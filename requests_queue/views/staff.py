@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest, ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -14,8 +13,8 @@ from requests_queue import decisions, questions
 from requests_queue.forms import AskForm, PlanForm, RequestForm
 from requests_queue.models import Job, Request
 from results.access.permissions import ADMINISTER, reviewers_only
-from results.core.errors import RefusalError
-from results.views.common import id_or_zero, posted, refusals_as_messages
+from results.views.common import id_or_zero, posted, refusals_as_messages, refusals_on
+from results.views.editing import keep_others_edits
 
 MOVES = ("top", "up", "down")
 DECISIONS = ("approve", "decline", "cancel", "merge", *MOVES, "answer")
@@ -32,20 +31,7 @@ def decide(request: HttpRequest, request_id: int) -> HttpResponse:
         _apply_decision(request, asked, decision)
     if decision in MOVES:
         return redirect("queue")
-    return to_its_page(request, asked)
-
-
-def to_its_page(request: HttpRequest, asked: Request) -> HttpResponse:
-    """Lead to a request's page, or to the desk if an embargo hides that."""
-    if Request.everything.public().filter(pk=asked.pk).exists():
-        return redirect(asked)
-    asked.refresh_from_db()
-    messages.info(
-        request,
-        f"Request {asked.pk} is {asked.status_words.lower()}. It has no page while "
-        "a model that it names is held for licence review.",
-    )
-    return redirect("desk")
+    return redirect(asked)
 
 
 def _typed_for(request: HttpRequest, asked: Request, name: str) -> str:
@@ -58,7 +44,8 @@ def _apply_decision(request: HttpRequest, asked: Request, decision: str) -> None
     reason = _typed_for(request, asked, "reason")
     if decision == "approve":
         spill = "spill" in request.POST or f"spill-{asked.pk}" in request.POST
-        decisions.approve(asked.pk, actor=actor, reason=reason, spill=spill)
+        seen = _typed_for(request, asked, "seen")
+        decisions.approve(asked.pk, actor=actor, reason=reason, spill=spill, seen=seen)
     elif decision == "answer":
         questions.answer(asked.pk, actor=actor, reason=reason)
     elif decision == "decline":
@@ -96,7 +83,7 @@ def retry_job(request: HttpRequest, job_id: int) -> HttpResponse:
     build = posted(request, "engine_build")[:80]
     with refusals_as_messages(request):
         decisions.retry(job.pk, actor=request.user.get_username(), engine_build=build)
-    return to_its_page(request, job.request)
+    return redirect(job.request)
 
 
 @reviewers_only
@@ -105,11 +92,12 @@ def edit_request(request: HttpRequest, request_id: int) -> HttpResponse:
     initial = RequestForm.values_of(asked)
     form_class = AskForm if asked.is_question or asked.question else RequestForm
     form = form_class(request.POST or None, initial=initial, for_staff=True)
+    keep_others_edits(form)
     if form.is_valid():
         actor = request.user.get_username()
         with refusals_as_form_errors(form):
             decisions.edit(asked.pk, form.ask(), actor=actor)
-            return to_its_page(request, asked)
+            return redirect(asked)
     return form_page(request, form, title="Edit a request", action="Save")
 
 
@@ -125,14 +113,6 @@ def plan_work(request: HttpRequest) -> HttpResponse:
         with refusals_as_form_errors(form):
             return redirect(decisions.plan(form.ask(), actor=actor, roadmap_item=item))
     return form_page(request, form, title="Post planned work", action="Post it")
-
-
-@contextmanager
-def refusals_on(form: forms.Form) -> Iterator[None]:
-    try:
-        yield
-    except RefusalError as refusal:
-        form.add_error(None, str(refusal))
 
 
 @contextmanager

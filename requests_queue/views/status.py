@@ -4,13 +4,19 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from requests_queue.host_states import state_of
-from requests_queue.models import Attempt, Host, Job, Request, Wave
+from requests_queue.models import Attempt, Host, Job, Wave
 from requests_queue.ranking import attach_waits
-from results.access.permissions import ADMINISTER
+from results.access.permissions import ADMINISTER, REVIEW
+from results.models.embargo import hiding_embargoed
 
 
 def status(request: HttpRequest) -> HttpResponse:
-    jobs = Job.objects.filter(status__in=Job.OPEN, request__in=Request.objects.public())
+    with hiding_embargoed(not request.user.has_perm(REVIEW)):
+        return _status(request)
+
+
+def _status(request: HttpRequest) -> HttpResponse:
+    jobs = Job.objects.filter(status__in=Job.OPEN)
     running_first = (
         jobs.select_related("candidate", "hardware", "request")
         .prefetch_related("attempts")

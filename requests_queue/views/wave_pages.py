@@ -11,7 +11,7 @@ from requests_queue.ranking import attach_waits
 from requests_queue.waves import summary
 from requests_queue.waves.moves_report import in_a_sentence, moves_listing, ranked_moves
 from requests_queue.waves.progress import machine_waits, progress_of, with_progress
-from requests_queue.waves.repeating import able_hosts
+from requests_queue.waves.repeating import obstacle_to_rounds
 from results.access.permissions import REVIEW
 from results.models import FigureVersion, Run
 from results.models.embargo import hiding_embargoed
@@ -38,7 +38,11 @@ def wave_list(request: HttpRequest) -> HttpResponse:
     context = {
         "page": page,
         "waves": with_progress(page),
-        "repeating": [] if repeat_id else repeating[:LISTED_REPEATS],
+        "repeating": [
+            (wave, obstacle_to_rounds(wave.repeat))
+            for wave in repeating[: 0 if repeat_id else LISTED_REPEATS]
+            if wave.repeat
+        ],
         "shows_rounds": bool(repeat_id),
     }
     return render(request, "requests_queue/waves.html", context)
@@ -130,5 +134,5 @@ def _rounds(wave: Wave) -> dict[str, object]:
         "round_before": rounds.filter(round=wave.round - 1).first(),
         "round_after": rounds.filter(round=wave.round + 1).first(),
         "open_round": rounds.filter(requests__jobs__in=repeat.open_jobs).first(),
-        "lacks_hosts": not able_hosts(repeat),
+        "obstacle": obstacle_to_rounds(repeat),
     }

@@ -23,9 +23,9 @@ from requests_queue.waves.starting import (
 )
 from requests_queue.waves.suggesting import start_suggested
 from results.access.permissions import admins_only, reviewers_only
-from results.core.errors import RefusalError
 from results.models import EnginePin
-from results.views.common import id_or_zero, posted, refusals_as_messages
+from results.views.common import id_or_zero, posted, refusals_as_messages, refusals_on
+from results.views.editing import keep_others_edits
 
 PREVIEW_ROWS = 200  # on one page of each of its lists
 
@@ -81,12 +81,11 @@ def _preview(
 def edit_wave(request: HttpRequest, wave_id: int) -> HttpResponse:
     wave = get_object_or_404(Wave, pk=wave_id)
     form = ChoicesForm(request.POST or None, initial=ChoicesForm.values_for(wave))
+    keep_others_edits(form)
     if form.is_valid():
-        try:
+        with refusals_on(form):
             change_wave(wave, form.cleaned_data["name"], form.choices())
             return redirect(wave)
-        except RefusalError as refusal:
-            form.add_error(None, str(refusal))
     lead = (
         "A change applies to all its rounds. A new schedule counts its days from now."
     )

@@ -1,10 +1,13 @@
 """The forms for a wave and a pinned build."""
 
+from typing import Any
+
 from django import forms
 
 from requests_queue import intake
 from requests_queue.forms import ENGINE_CHOICES, PROTOCOL_CHOICES, RequestForm
 from requests_queue.models import Repeat, RoadmapItem, Wave
+from requests_queue.roadmap.forms import items_that_take_work
 from requests_queue.waves.repeating import MOST_DAYS, Schedule
 from requests_queue.waves.starting import Choices
 
@@ -14,7 +17,7 @@ class ChoicesForm(forms.Form):
 
     name = forms.CharField(max_length=200)
     roadmap_item = forms.ModelChoiceField(
-        RoadmapItem.objects.all(), required=False, empty_label="None"
+        items_that_take_work(), required=False, empty_label="None"
     )
     every_days = forms.IntegerField(
         label="Repeat every so many days",
@@ -27,10 +30,19 @@ class ChoicesForm(forms.Form):
         label="Repeat when a host gets a new build of the engine", required=False
     )
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        item_field = self.fields["roadmap_item"]
+        assert isinstance(item_field, forms.ModelChoiceField)
+        # A wave may stay on an item that was dropped since.
+        present = RoadmapItem.everything.filter(waves=self.initial.get("wave") or 0)
+        item_field.queryset = (items_that_take_work() | present).distinct()
+
     @staticmethod
     def values_for(wave: Wave) -> dict[str, object]:
         repeat = wave.repeat or Repeat()
         return {
+            "wave": wave.pk,
             "name": wave.name,
             "roadmap_item": wave.roadmap_item_id,
             "every_days": repeat.every_days,

@@ -1,11 +1,11 @@
 """How far waves have come, counted in the database."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import Count, Max
 
+from requests_queue.job_counts import JobCounts, job_counts_by_wave
 from requests_queue.leases import STATUS_PRECEDENCE
 from requests_queue.models import Job, Wave
 from requests_queue.ranking import attach_waits
@@ -14,11 +14,18 @@ Status = Job.Status
 
 
 class Progress(NamedTuple):
-    counts: dict[str, int]  # of jobs, by status; a retried job counts as its copy
+    jobs: JobCounts
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The statuses that its jobs have, in their usual order."""
+        return {
+            status: self.jobs[status] for status in Status.values if self.jobs[status]
+        }
 
     @property
     def open_count(self) -> int:
-        return sum(self.counts.get(status, 0) for status in Job.OPEN)
+        return self.jobs.open
 
     @property
     def status(self) -> str:
@@ -30,7 +37,7 @@ class Progress(NamedTuple):
 
     @property
     def status_words(self) -> str:
-        if self.status == Status.DONE and len(self.counts) > 1:
+        if self.jobs.is_partly_done:
             return "Partly done"
         return self.status.capitalize() or "Nothing to run"
 
@@ -51,14 +58,8 @@ def progress_of(wave: Wave) -> Progress:
 
 def with_progress(waves: Iterable[Wave]) -> list[tuple[Wave, Progress]]:
     waves = list(waves)
-    jobs = Job.everything.filter(request__wave__in=waves, retried=False).order_by()
-    rows = jobs.values_list("request__wave", "status").annotate(Count("pk"))
-    counted = Counter({(wave_id, status): count for wave_id, status, count in rows})
-    pairs = []
-    for wave in waves:
-        counts = {status: counted[wave.pk, status] for status in Status.values}
-        pairs.append((wave, Progress({key: n for key, n in counts.items() if n})))
-    return pairs
+    counts = job_counts_by_wave([wave.pk for wave in waves])
+    return [(wave, Progress(counts[wave.pk])) for wave in waves]
 
 
 def machine_waits(wave: Wave) -> list[MachineWait]:

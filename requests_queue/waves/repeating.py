@@ -87,6 +87,18 @@ def able_hosts(repeat: Repeat) -> list[Host]:
     return [one for one in hosts.select_related("hardware") if wanted in one.abilities]
 
 
+def obstacle_to_rounds(repeat: Repeat) -> str:
+    """Return why no round of a repeat can start, or "" if one can."""
+    if repeat.is_paused:
+        return "No round starts while one of its models is held for licence review."
+    if able_hosts(repeat):
+        return ""
+    first_round = repeat.first_round
+    if not Host.objects.serving().filter(hardware__in=first_round.machine_ids).exists():
+        return "Its machines have no host, or only revoked ones, so no round can start."
+    return f"No host of its machines has {first_round.engine}, so no round can start."
+
+
 def _builds_still_there(wave: Wave, hosts: list[Host]) -> dict[int, str]:
     """Return the one build that a wave asked each machine for, if a host has it."""
     asked = wave.jobs.order_by().values_list("hardware", "engine_build").distinct()
@@ -116,7 +128,7 @@ def _count_days_from_now(repeat: Repeat) -> None:
 
 
 def _wants_a_round(repeat: Repeat) -> bool:
-    if repeat.open_jobs.exists():
+    if repeat.open_jobs.exists() or repeat.is_paused:
         return False
     return bool((repeat.is_due and able_hosts(repeat)) or new_builds(repeat))
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from requests_queue import intake
 from requests_queue.models import RoadmapItem, Wave
+from requests_queue.roadmap.changes import require_not_dropped
 from requests_queue.waves.lines import Line, queue_lines
 from requests_queue.waves.planning import cross, digest_of
 from requests_queue.waves.repeating import NEVER, Schedule, set_schedule
@@ -55,6 +56,8 @@ def queue_wave(
                 "Nothing was started: the form or the queue has changed since the "
                 "preview. This is what the wave would do now."
             )
+        if choices.roadmap_item:
+            require_not_dropped(choices.roadmap_item.pk)
         wave = Wave.everything.create(name=name, roadmap_item=choices.roadmap_item)
         queue_lines(log, wave, lines)
         set_schedule(wave, choices.schedule)
@@ -64,6 +67,9 @@ def queue_wave(
 def change_wave(wave: Wave, name: str, choices: Choices) -> None:
     """Give a wave, with all its rounds, another name, roadmap item and schedule."""
     with write_lock():
+        item = choices.roadmap_item
+        if item and (item.pk != wave.roadmap_item_id or choices.schedule != NEVER):
+            require_not_dropped(item.pk)
         set_schedule(wave, choices.schedule)
         rounds = wave.repeat.rounds if wave.repeat else Wave.objects.filter(pk=wave.pk)
         rounds.update(name=name, roadmap_item=choices.roadmap_item)

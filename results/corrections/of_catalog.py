@@ -8,12 +8,16 @@ from results.core.errors import RefusalError
 from results.core.records import HardwareData, ModelData, name_key
 from results.corrections.request import CorrectionContext, known, parse_fact
 from results.models import AuditEntry, Hardware, LanguageModel, Run
-from results.models.signals import Moved, hardware_merged, hardware_unmerged
+from results.models.signals import (
+    Moved,
+    embargo_widened,
+    hardware_merged,
+    hardware_unmerged,
+)
 from results.publishing import versions
 from results.publishing.catalog import Catalog
 from results.publishing.draft import Draft
 from results.queries.past import corrected_since
-from results.review import notes
 
 CatalogItem = LanguageModel | Hardware
 
@@ -188,5 +192,5 @@ def release(context: CorrectionContext) -> None:
 def _set_embargo(context: CorrectionContext, *, embargoed: bool) -> None:
     model = known(context.catalog.models, context.request.model)
     if embargoed:
-        notes.tie_to(model)
+        embargo_widened.send(LanguageModel, model=model)
     context.draft.set(model, "held", embargoed)

@@ -124,7 +124,7 @@ class Correction(models.Model):
 def summary_of(kind: str, first: "Change", count: int) -> str:
     """Return the summary of an entry of that kind, which publishes so many changes."""
     if kind != AuditEntry.Kind.CORRECTION:
-        return f"Filled in the entry of {first.subject}."
+        return f"Edited the entry of {first.subject}."
     more = f" and {count - 1} more" if count > 1 else ""
     return f"Corrected: {first.subject}{more}."
 

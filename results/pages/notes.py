@@ -15,11 +15,10 @@ from results.models import AuditEntry
 from results.models.notes import NoteFacts
 from results.pages import markup
 from results.pages.embeds import embedded
+from results.pages.prose import OPENING_WORDS, align_by_class
 from results.review.citations import REFERENCE, Citation, resolve
 from results.review.note_images import stored_images
 from results.review.note_text import contents_of, image_key_of, note_parser
-
-OPENING_WORDS = 80
 
 
 def render_note(
@@ -47,6 +46,7 @@ def render_opening(
 def _render(
     tokens: list[Token], note: NoteFacts, marks_used: set[str], audit_number: int | None
 ) -> SafeString:
+    align_by_class(tokens)
     renderer = _Renderer(tokens, note, marks_used, audit_number)
     return SafeString(renderer.render(tokens, note_parser().options, {}))
 
@@ -105,14 +105,6 @@ class _Renderer(RendererHTML):
 
     def table_close(self, *_: Any) -> str:
         return "</table></div>"
-
-    def td_open(self, tokens: Sequence[Token], index: int, *_: Any) -> str:
-        # Markdown aligns with a style attribute, which the site's CSP forbids.
-        cell = tokens[index]
-        is_right = cell.attrGet("style") == "text-align:right"
-        return f'<{cell.tag} class="number">' if is_right else f"<{cell.tag}>"
-
-    th_open = td_open
 
 
 def _time_of(audit_number: int | None) -> datetime | None:

@@ -22,6 +22,7 @@ from results.models import (
     ModelAlias,
     Source,
 )
+from results.models.signals import embargo_widened
 from results.publishing.audit import Log
 from results.publishing.shapes import State, without_blanks
 
@@ -200,6 +201,8 @@ class CatalogTable(Generic[CatalogItem]):
                     f"{name!r} cannot be a name of {item.name}: "
                     f"it already means {owner.name}."
                 )
+        if added and isinstance(item, LanguageModel) and item.held:
+            embargo_widened.send(LanguageModel, model=item)
         return added
 
     def log_aliases(self, item: CatalogItem, names: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # A word, in which a point between digits counts as in "v1.5", or any other one sign.
 # Only ASCII makes words, since Chinese puts no space around a name.
@@ -22,6 +22,10 @@ def names_in(text: str, keys: Iterable[str]) -> set[str]:
             found.add("".join(pieces[start:end]))
             covered_until = end
     return found
+
+
+def ids_named_in(text: str, ids_by_key: Mapping[str, int]) -> set[int]:
+    return {ids_by_key[key] for key in names_in(text, ids_by_key)}
 
 
 def _end_of_longest_name(pieces: list[str], start: int, sorted_keys: list[str]) -> int:

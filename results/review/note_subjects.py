@@ -8,7 +8,7 @@ from results.models import Hardware, LanguageModel, Run
 from results.models.notes import NoteFacts
 from results.queries.catalog_index import CatalogIndex
 from results.review.citations import Citation
-from results.review.naming import names_in
+from results.review.naming import ids_named_in
 from results.review.note_text import read_contents
 
 RUN_ADDRESS = re.compile(r"/runs/(\d{1,9})/")
@@ -34,21 +34,17 @@ class Subjects:
 
     @property
     def named_models(self) -> list[LanguageModel]:
-        ids = _ids_named_in(self._words, self._catalog.models)
+        ids = ids_named_in(self._words, self._catalog.models)
         return list(LanguageModel.everything.filter(pk__in=ids))
 
     @property
     def named_machines(self) -> list[Hardware]:
-        ids = _ids_named_in(self._words, self._catalog.hardware)
+        ids = ids_named_in(self._words, self._catalog.hardware)
         return list(Hardware.objects.filter(pk__in=ids))
 
     @property
     def revealed_models(self) -> list[LanguageModel]:
         """Every model that a reader can learn of from the text, past values too."""
-        ids = _ids_named_in(f"{self._words}. {self._cited}", self._catalog.models)
+        ids = ids_named_in(f"{self._words}. {self._cited}", self._catalog.models)
         ids.update(run.model_id for run in self.runs)
         return list(LanguageModel.everything.filter(pk__in=ids))
-
-
-def _ids_named_in(words: str, ids_by_key: dict[str, int]) -> set[int]:
-    return {ids_by_key[key] for key in names_in(words, ids_by_key)}

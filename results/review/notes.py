@@ -1,7 +1,5 @@
 """Dated notes whose numbers cannot go stale unseen, and whose changes are public."""
 
-from markdown_it import MarkdownIt
-
 from results.core.errors import ConflictError, RefusalError
 from results.core.records import sha256
 from results.models import (
@@ -20,6 +18,7 @@ from results.publishing.catalog import free_slug
 from results.publishing.shapes import State, without_blanks
 from results.queries.catalog_index import CatalogIndex
 from results.review.citations import Citation, as_written, resolve
+from results.review.naming import ids_named_in
 from results.review.note_images import require_images
 from results.review.note_subjects import Subjects
 from results.review.note_text import checked_contents, read_contents
@@ -27,11 +26,6 @@ from results.review.note_text import checked_contents, read_contents
 MAX_PINS = 3  # in one place
 
 Event = NoteVersion.Event
-
-
-def markdown_parser() -> MarkdownIt:
-    """Return the parser for the lab's shorter texts, which have no images."""
-    return MarkdownIt("js-default").disable("image")  # this preset keeps HTML as text
 
 
 def note_state(note: Note, facts: NoteFacts | None = None) -> State:
@@ -141,6 +135,10 @@ def _record(
     log: Log, note: Note, event: str, summary: str, reason: str = "", **sections: object
 ) -> int:
     """Write the audit entry and the version of a note that has just changed."""
+    if reason:
+        note.about.add(*ids_named_in(reason, CatalogIndex(None).models))
+    for model in embargoed_models().filter(notes=note):
+        _tie_entries(note, model)
     number = log.append(
         AuditEntry.Kind.NOTE,
         summary,
@@ -168,8 +166,6 @@ def _record_text(
     """Record a new text, with its images and what it is about."""
     subjects = _subjects_of(note, CatalogIndex(None))
     note.about.add(*subjects.revealed_models)
-    for model in embargoed_models().filter(notes=note):
-        _tie_entries(note, model)
     image_keys = read_contents(note.body).image_keys
     note.images.add(*require_images(image_keys))
     number = _record(log, note, event, summary, reason, images=image_keys)
@@ -199,18 +195,22 @@ def _states(citations: dict[str, Citation]) -> dict[str, dict[str, str]]:
     return {reference: citation.state() for reference, citation in citations.items()}
 
 
-def tie_to(model: LanguageModel) -> None:
+def tie_to(model: LanguageModel, **_: object) -> None:
     """Mark the notes that are about a model and no others, for its embargo to hide.
 
     Since a note was published, it may have come to name or to cite the model, or the
-    catalog may have learnt the longer name that it really means. Its old texts count,
-    since they stay public.
+    catalog may have learnt the longer name that it really means. Its old texts and the
+    reasons for its changes count, since they stay public.
     """
     catalog = CatalogIndex(None)
     with_merged = [model, *model.merged.all()]
     for note in Note.everything.all():
         texts = note.versions.filter(event__in=NoteVersion.NEW_TEXT)
-        if any(model in _subjects_of(text, catalog).revealed_models for text in texts):
+        reasons = ". ".join(note.versions.values_list("reason", flat=True))
+        revealed = ids_named_in(reasons, catalog.models)
+        for text in texts:
+            revealed |= {one.pk for one in _subjects_of(text, catalog).revealed_models}
+        if model.pk in revealed:
             note.about.add(model)
             _tie_entries(note, model)
         else:

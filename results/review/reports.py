@@ -49,7 +49,10 @@ def read_report(content: bytes, settings: dict[str, str]) -> importing.ReadFile:
 def store_report(
     file: importing.ReadFile, settings: dict[str, str], *, link: str
 ) -> Report:
-    """Keep a report, less any secrets, until it is moderated."""
+    """Keep a report, less any secrets, until it is moderated. One copy is enough."""
+    for waiting in Report.objects.filter(content=file.provenance.content, link=link):
+        if waiting.settings == settings:
+            return waiting
     return Report.objects.create(
         content=file.provenance.content,
         scrubbed=file.provenance.scrubbed,

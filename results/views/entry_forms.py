@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from results.core.records import USES, HardwareData, ModelData
 from results.corrections.of_catalog import CatalogItem
+from results.views.editing import keep_others_edits
 
 
 def _text(label: str | None = None, help_text: str = "") -> forms.CharField:
@@ -46,14 +47,13 @@ class EntryForm(forms.Form):
             return
         for name in self.facts:
             self.initial[name] = getattr(item, name)
-            # Only what this admin changed is saved, so another's edit is not undone.
-            self.fields[name].show_hidden_initial = True
         self.initial["links"] = "\n".join(item.link_list)
         self.initial["uses"] = getattr(item, "use_list", [])
         self.fields["reason"] = _lines(
             None, "Needed if you replace a fact, which is a public correction."
         )
         self.fields["reason"].validators.append(MaxLengthValidator(4000))
+        keep_others_edits(self)
 
     def clean(self) -> None:
         values = {name: self.text_of(name) for name in self.facts}

@@ -8,7 +8,6 @@ from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.safestring import SafeString
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_POST
 
@@ -18,9 +17,8 @@ from results.core.errors import RefusalError
 from results.models import LabProfile, Source
 from results.models.lab import LICENCES
 from results.publishing.lab import NO_LOGO, change_profile, hide_sample
-from results.queries.lab import this_lab
-from results.review.notes import markdown_parser
 from results.views.common import posted, refusals_on
+from results.views.editing import keep_others_edits
 
 LOGO_SIDE = 512  # pixels
 A_DAY_S = 86_400
@@ -83,12 +81,7 @@ class ProfileForm(forms.ModelForm[LabProfile]):
 
 
 def about(request: HttpRequest) -> HttpResponse:
-    lab = this_lab()
-    context = {
-        "headline": "About the lab",
-        "text": SafeString(markdown_parser().render(lab.about)),
-    }
-    return render(request, "results/about.html", context)
+    return render(request, "results/about.html", {"headline": "About the lab"})
 
 
 @cache_control(public=True, max_age=A_DAY_S)  # another logo has another address
@@ -104,6 +97,7 @@ def edit_profile(request: HttpRequest) -> HttpResponse:
     form = ProfileForm(
         request.POST or None, request.FILES or None, instance=LabProfile.stored()
     )
+    keep_others_edits(form)
     if form.is_valid():
         with refusals_on(form):
             actor = request.user.get_username()

@@ -19,7 +19,7 @@ from results.pages import embeds
 from results.pages.notes import render_note
 from results.review import note_text, notes
 from results.review.note_images import store_image
-from results.views.common import MAX_POSTED_LENGTH
+from results.views.common import MAX_POSTED_LENGTH, refusals_on
 
 MAX_UPLOADS = 5  # at a time, since each takes a moment to re-encode
 LIMITS = {
@@ -119,6 +119,9 @@ def new_note(request: HttpRequest) -> HttpResponse:
     form = NoteForm(request)
     if form.is_to_publish():
         title, body = form.cleaned_data["title"], form.cleaned_data["body"]
+        if same := Note.objects.filter(title=title, body=body, withdrawn=False).first():
+            messages.info(request, "This note is already published.")  # as after Back
+            return redirect(same)
         try:
             note = notes.publish_note(title, body, actor=request.user.get_username())
         except RefusalError as refusal:
@@ -178,11 +181,8 @@ def withdraw(request: HttpRequest, slug: str) -> HttpResponse:
     form = WithdrawalForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         reason = form.cleaned_data["reason"]
-        try:
+        with refusals_on(form):
             notes.withdraw_note(note, reason=reason, actor=request.user.get_username())
-        except RefusalError as refusal:
-            form.add_error(None, str(refusal))
-        else:
             return redirect(note)
     context = {
         "title": f"Withdraw “{note}”",

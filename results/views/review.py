@@ -32,7 +32,9 @@ def dispute(request: HttpRequest, figure_id: int) -> HttpResponse:
         if form.is_bound:
             count_submission(request)
         if form.is_valid():
-            Dispute.objects.create(figure_id=figure_id, text=form.cleaned_data["text"])
+            sent = {"figure_id": figure_id, "text": form.cleaned_data["text"]}
+            if not Dispute.objects.filter(**sent, answered_at=None).exists():
+                Dispute.objects.create(**sent)
             messages.success(
                 request,
                 "The lab has your dispute. Its answer will appear on this page"

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from benchsite.middleware import LARGEST_KEPT_PLAIN
 from requests_queue import intake
+from results.review.notes import publish_note
 from tests.requests_queue.conftest import HostClient, approved
 from tests.support.builders import figure, load, sheet, table
 from tests.support.reader_pages import QUESTIONS
@@ -170,3 +171,12 @@ def test_a_csv_that_is_too_large_to_keep_is_sent_whole(client, cached, monkeypat
     for _ in range(2):
         assert b"50.0" in client.get("/choose/?format=csv").getvalue()
     assert queries(client, "/choose/?format=csv") > 1
+
+
+@pytest.mark.usefixtures("real_cache")
+def test_a_notes_live_table_is_computed_once(client, django_assert_num_queries):
+    load(sheet())
+    url = publish_note("N", "{{table:/}}", actor="test").get_absolute_url()
+    assert "Tiny 8B" in client.get(url).text
+    with django_assert_num_queries(1):
+        assert "Tiny 8B" in client.get(url).text

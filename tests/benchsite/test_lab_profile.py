@@ -110,3 +110,8 @@ def test_an_svg_logo_is_refused_by_name(admin_client):
     svg = SimpleUploadedFile("logo.png", b"<svg xmlns='http://www.w3.org/2000/svg'/>")
     assert "An SVG can hold scripts" in save(admin_client, new_logo=svg).text
     assert not LabProfile.objects.exists()
+
+
+def test_a_table_on_the_about_page_needs_no_inline_style(admin_client, client):
+    save(admin_client, about="|Watts|\n|-:|\n|300|")
+    assert html_of(client.get("/about/")).article.td.attrs == {"class": ["number"]}

@@ -25,7 +25,9 @@ def invite(client, role="Reviewers"):
 def join(link, username="second", password=PASSWORD):
     client = Client()
     form = {"username": username, "password1": password, "password2": password}
-    return client, client.post(link, form)
+    response = client.post(link, form)
+    client.post("/login/", {"username": username, "password": password})
+    return client, response
 
 
 @pytest.mark.parametrize(("role", "status"), [("Reviewers", 403), ("Admins", 200)])
@@ -35,7 +37,7 @@ def test_a_link_makes_one_account_with_its_role(admin_client, role, status):
     assert link.split("/")[-2] not in str(Invitation.objects.values().get())
 
     client, joined = join(link)
-    assert joined.url == "/desk/"
+    assert joined.url == "/login/"
     assert client.get("/desk/").status_code == 200
     assert client.get("/desk/site/").status_code == status
     assert join(link, "third")[1].status_code == 410
@@ -46,6 +48,7 @@ def test_a_refused_form_does_not_use_the_link_up(admin_client):
     link = invite(admin_client)
     assert "too short" in join(link, password="short")[1].text
     assert "already exists" in join(link, "Admin")[1].text
+    assert "has that name for the site" in join(link, "Scheduler")[1].text
     assert join(link)[1].status_code == 302
 
 

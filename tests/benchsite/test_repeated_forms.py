@@ -1,8 +1,11 @@
 """A form that is sent twice acts once."""
 
+from datetime import timedelta
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import RequestFactory
+from django.utils import timezone
 
 from benchsite import repeated_forms
 from benchsite.models import SentForm
@@ -98,3 +101,19 @@ def test_files_of_one_name_and_size_are_told_apart(admin_user):
         keys.add(repeated_forms._key_of(request))
         assert request.FILES["files"].read() == content
     assert len(keys) == 2
+
+
+def test_an_old_tabs_form_says_that_it_did_nothing(admin_client):
+    host = HostClient("one").host
+    path = f"/hosts/{host.pk}/"
+    drain = opened(admin_client, "/status/") | {"change": "drain"}
+    admin_client.post(path, drain)
+    admin_client.post(path, opened(admin_client, "/status/") | {"change": "resume"})
+    SentForm.objects.update(sent_at=timezone.now() - timedelta(minutes=5))
+    assert "already sent" in admin_client.post(path, drain, follow=True).text
+
+
+def test_a_readers_post_to_any_other_page_is_not_remembered(client):
+    form = opened(client, "/requests/new/") | {"name": "Mine"}
+    assert client.post("/desk/site/", form).url.startswith("/login/")
+    assert not SentForm.objects.exists()

@@ -92,7 +92,11 @@ def invite_a_reviewer(page, browser):
         theirs.get_by_label("Username").fill("reviewer")
         for field in theirs.get_by_label("Password").all():
             field.fill("a long and odd phrase")
-        theirs.get_by_role("button", name="Make my account").click()
+        theirs.get_by_role("button", name="Make my account").dblclick()
+        expect(theirs.get_by_role("status")).to_contain_text("is ready")
+        theirs.get_by_label("Username").fill("reviewer")
+        theirs.get_by_label("Password").fill("a long and odd phrase")
+        theirs.get_by_role("button", name="Sign in").click()
         expect(theirs.get_by_role("heading", level=1)).to_have_text("Desk")
         expect(theirs.get_by_role("link", name="People")).to_have_count(0)
 

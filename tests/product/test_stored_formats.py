@@ -18,6 +18,7 @@ HEADS = {
     "version-2-forecast": (
         "8db069715e0c7b597853b3dde67e2a6e1c8c9dcf30e6e6ee8174ae3ac112e421"
     ),
+    "version-2-lab": "858cc318949ae944c0f499250b45f814a9446f9fefdbf1ae58c2ac3c8ab86b6c",
 }
 FIGURES = {
     "version-1": {"live_tps": 59.433, "ttft_ms": 183.339, "decode_tps": 70.523},
@@ -38,6 +39,14 @@ ROWS = {
         "results.Forecast": 2,
         "results.Repository": 1,
     },
+    "version-2-lab": {
+        "results.LabProfile": 1,
+        "results.NoteImage": 1,
+        "results.NoteVersion": 5,
+        "requests_queue.Host": 2,
+        "requests_queue.Repeat": 1,
+        "requests_queue.RoadmapVote": 1,
+    },
 }
 COUNT_ROWS = """
 import json
@@ -47,7 +56,7 @@ print(json.dumps({{name: apps.get_model(name).objects.count() for name in names}
 """
 
 
-@pytest.mark.parametrize("version", HEADS)
+@pytest.mark.parametrize("version", FIGURES)
 def test_a_receipt_gives_the_same_figures(version):
     content = (FIXTURES / version / "receipt.json").read_bytes()
     [run] = read_file("receipt.json", content).of(RunData)

@@ -91,3 +91,11 @@ def test_a_mistyped_repository_is_explained_on_its_page(client, hub):
     page = client.get(request.get_absolute_url()).text
     assert "no public repository of this name" in page
     assert "stays off the public lists" in page
+
+
+def test_a_ladder_is_sized_by_its_largest_quant(host, hub):
+    hub.files = {"tiny-Q4_0.gguf": b"x" * 2**20, "tiny-Q8_0.gguf": b"x" * 2**21}
+    ask = intake.RequestInput(["acme/Tiny-GGUF"], ["Q4_0", "Q8_0"], protocol="ladder")
+    request = intake.submit(ask)
+    look_up_pending()
+    assert request.candidates.get().size_gib == 2 / 1024

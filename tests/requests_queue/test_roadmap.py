@@ -250,3 +250,14 @@ def test_a_long_roadmap_is_paged_and_costs_no_more_queries(
     with django_assert_max_num_queries(most):
         assert len(listed(client)["Planned"]) == 20
     assert "I44" in client.get("/roadmap/?planned=3").text
+
+
+@pytest.mark.usefixtures("host")
+def test_no_wave_starts_on_a_dropped_item_but_one_may_stay(admin_client, item):
+    wave = Wave.objects.create(name="W", roadmap_item=item)
+    changes.drop_item(item.pk, "Given up.")
+    form = {"name": "N", "model": "acme/Tiny", "protocols": "bench"}
+    refused = admin_client.post("/waves/new/", form | {"roadmap_item": item.pk})
+    assert html_of(refused).select(".errorlist")
+    admin_client.post(f"/waves/{wave.pk}/edit/", {"name": "V", "roadmap_item": item.pk})
+    assert list(Wave.objects.values_list("name", "roadmap_item")) == [("V", item.pk)]

@@ -29,3 +29,18 @@ def result_rows(client, query=None):
     """Return the rows of the results table on the front page."""
     table = html_of(client.get("/", query)).find(id="results")
     return table_rows(table) if table else []
+
+
+def as_filled_in(response):
+    """Return what a browser would send for a page's form as it stands."""
+    form = html_of(response).select_one("form.stack")
+    values = {field["name"]: field.text.strip() for field in form.select("textarea")}
+    for select in form.select("select"):
+        option = select.select_one("[selected]") or select.option
+        values[select["name"]] = option["value"]
+    for field in form.select("input:not([type=file], [name=csrfmiddlewaretoken])"):
+        if field["type"] != "checkbox":
+            values.setdefault(field["name"], []).append(field.get("value", ""))
+        elif field.has_attr("checked"):
+            values.setdefault(field["name"], []).append(field.get("value", "on"))
+    return values

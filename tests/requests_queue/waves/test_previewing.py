@@ -116,7 +116,7 @@ def test_a_new_job_is_timed_from_its_estimated_speed(admin_client, host):
         )
     load(sheet({"run": "r3", "model": "Other"}))  # the facts follow the audit log
     small, huge = rows_under(preview(admin_client, model="Small\nHuge"), "jobs")
-    assert small["Takes"].endswith("from its estimated speed")
+    assert "from its estimated speed It has no repository" in small["Takes"]
     assert "may not fit" in huge["Takes"]
     [longer] = rows_under(preview(admin_client, model="Small", repetitions=20), "jobs")
     assert longer["Takes"] != small["Takes"]

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from results.models import AuditEntry, Hardware, LanguageModel
 from tests.support.builders import correct, load, problems, sheet, table
-from tests.support.pages import html_of, words
+from tests.support.pages import as_filled_in, html_of, words
 
 pytestmark = pytest.mark.django_db
 
@@ -17,21 +17,8 @@ def tiny():
     load(table([{"name": "Tiny 8B", "params_b": 8, "active_params_b": 8}]), sheet())
 
 
-def as_filled_in(client, path=EDIT):
-    """Return what a browser would send for the form as it stands."""
-    form = html_of(client.get(path)).select_one("form.stack")
-    values = {field["name"]: field.text.strip() for field in form.select("textarea")}
-    for field in form.select("input"):
-        if field["type"] != "checkbox" or field.has_attr("checked"):
-            values.setdefault(field["name"], []).append(
-                field.get("value", "on" if field["type"] == "checkbox" else "")
-            )
-    del values["csrfmiddlewaretoken"]
-    return values
-
-
 def edit(client, **changes):
-    return client.post(EDIT, as_filled_in(client) | changes, follow=True)
+    return client.post(EDIT, as_filled_in(client.get(EDIT)) | changes, follow=True)
 
 
 def corrections():
@@ -120,7 +107,7 @@ def test_filling_a_blank_is_logged_but_is_no_correction(admin_client, client):
 
 @pytest.mark.usefixtures("tiny")
 def test_an_old_form_changes_only_what_was_typed_in_it(admin_client):
-    old_form = as_filled_in(admin_client)
+    old_form = as_filled_in(admin_client.get(EDIT))
     edit(
         admin_client, origin="France", uses=["chat", "code"], links="https://a.example"
     )

@@ -1,26 +1,22 @@
-"""The filters that show a roadmap item's Markdown."""
+"""The lab's shorter texts as HTML: Markdown with no images, citations or live views."""
 
-from django import template
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
+from markdown_it import MarkdownIt
 from markdown_it.token import Token
-
-from results.review.notes import markdown_parser
 
 OPENING_WORDS = 80
 
-register = template.Library()
+_PARSER = MarkdownIt("js-default").disable("image")  # this preset keeps HTML as text
 
 
-@register.filter
 def as_html(text: str) -> SafeString:
-    return _render(markdown_parser().parse(text))
+    return _render(_PARSER.parse(text))
 
 
-@register.filter
 def opening_as_html(text: str) -> SafeString:
     """Show a text's start, up to a heading, which would break a list's outline."""
-    tokens = markdown_parser().parse(text)
+    tokens = _PARSER.parse(text)
     for index, token in enumerate(tokens):
         if token.type == "heading_open" and token.level == 0:
             tokens = tokens[:index]
@@ -28,10 +24,13 @@ def opening_as_html(text: str) -> SafeString:
     return SafeString(Truncator(_render(tokens)).words(OPENING_WORDS, html=True))
 
 
-def _render(tokens: list[Token]) -> SafeString:
+def align_by_class(tokens: list[Token]) -> None:
+    """Markdown aligns a column with a style attribute, which the CSP forbids."""
     for token in tokens:
-        # Markdown aligns a column with a style attribute, which the CSP forbids.
         if token.attrs.pop("style", None) == "text-align:right":
             token.attrSet("class", "number")
-    parser = markdown_parser()
-    return SafeString(parser.renderer.render(tokens, parser.options, {}))
+
+
+def _render(tokens: list[Token]) -> SafeString:
+    align_by_class(tokens)
+    return SafeString(_PARSER.renderer.render(tokens, _PARSER.options, {}))

@@ -35,7 +35,7 @@ FIGURES = [
     Column("Live", "tok/s", style="number", with_flags=False),
     Column("Prefill", "tok/s", style="number", with_flags=False),
     Column("Words", "per s", style=f"number {LESSER}", quiet=True),
-    Column("Flags", style=f"tight {LESSER}", bare=True),
+    Column("Flags", style=f"flags {LESSER}", bare=True),
     Column("Source", style=LESSER),
     Column("Protocol", style=LESSER, quiet=True),
     Column("Date", style=f"tight {LESSER}"),

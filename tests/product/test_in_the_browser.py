@@ -42,6 +42,8 @@ OTHERS = [
     "/login/",
     "/status/",
     "/notes/",
+    "/about/",
+    "/roadmap/",
     "/reports/",
     "/estimate/?model=Qwen3-32B&hardware=RTX+5090&depth=8192",
     "/estimate/record/",

@@ -69,4 +69,4 @@ def set_role(account: User, role: str, *, by: User) -> None:
     account.is_active = role != NO_ROLE
     account.save()
     if role != "Admins":  # or they could come back by a link of their own
-        account.invitation_set.all().delete()
+        Invitation.objects.filter(invited_by=account).delete()

@@ -5,7 +5,7 @@ from typing import cast
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.forms import UserCreationForm, UsernameField
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -35,7 +35,10 @@ class InvitationForm(forms.Form):
 
 
 class AccountForm(UserCreationForm[User]):
-    class Meta(UserCreationForm.Meta):
+    class Meta:
+        model = User
+        fields = ["username"]
+        field_classes = {"username": UsernameField}
         help_texts = {"username": "Readers see it beside your public decisions."}
 
     def clean_username(self) -> str:

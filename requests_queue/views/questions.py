@@ -12,10 +12,9 @@ from requests_queue.roadmap.forms import PlacementForm, QuestionForm
 from requests_queue.views.staff import (
     form_page,
     refusals_as_form_errors,
-    refusals_on,
 )
 from results.access.permissions import admins_only, reviewers_only
-from results.views.common import refusals_as_messages
+from results.views.common import refusals_as_messages, refusals_on
 
 
 @reviewers_only

@@ -39,9 +39,7 @@ class NoteForm(forms.Form):
     """Valid if its note can be shown. A preview needs no more than the text."""
 
     title = forms.CharField(max_length=200)
-    body = forms.CharField(
-        label="Text", widget=forms.Textarea({"rows": 18}), max_length=50_000
-    )
+    body = forms.CharField(widget=forms.Textarea({"rows": 18}), max_length=50_000)
     images = forms.Field(
         required=False,
         widget=SeveralFiles({"accept": images.ACCEPT}),

@@ -10,7 +10,6 @@ from django.utils import timezone
 from benchsite import repeated_forms
 from benchsite.models import SentForm
 from requests_queue.models import Request, Wave
-from results.models import Note
 from tests.requests_queue.conftest import USUAL_FORM, HostClient, received
 from tests.support.pages import html_of
 
@@ -29,7 +28,6 @@ def opened(client, path):
     ("path", "fields", "table"),
     [
         ("/waves/new/", WAVE, Wave),
-        ("/notes/new/", {"title": "Drivers", "body": "They are new."}, Note),
         ("/requests/plan/", USUAL_FORM, Request),
     ],
 )

@@ -53,7 +53,7 @@ def test_a_refresh_keeps_a_half_typed_reason(site, page):
 def test_a_form_sent_six_times_at_once_makes_one_note(site, page):
     site.sign_in(page, "/notes/new/")
     page.get_by_label("Title").fill("Drivers")
-    page.get_by_label("Text:").fill("They are new.")
+    page.get_by_label("Body").fill("They are new.")
     addresses = page.evaluate("""() => {
         const body = new FormData(document.querySelector("main form"));
         const send = () => fetch("", {method: "POST", body}).then((it) => it.url);

@@ -125,7 +125,7 @@ def measure_a_wave(page):
 def pin_a_note(page, figure_id):
     take_step(page, "Publish a note")
     page.get_by_label("Title").fill("The first night")
-    page.get_by_label("Text:").fill(f"It decodes at {{{{figure:{figure_id}}}}}.")
+    page.get_by_label("Body").fill(f"It decodes at {{{{figure:{figure_id}}}}}.")
     page.get_by_role("button", name="Publish").click()
     page.get_by_role("link", name="Pin", exact=True).click()
     page.get_by_role("button", name="Pin it").click()

@@ -4,7 +4,19 @@ from pydantic import ValidationError
 
 
 class RefusalError(Exception):
-    """Bad input or a forbidden step. The message says why; nothing was stored."""
+    """Bad input or a forbidden step. The message says why; nothing was stored.
+
+    The message suits any reader. `advice` names the command-line option that settles
+    it, so only a command prints that.
+    """
+
+    def __init__(self, *args: object, advice: str = "") -> None:
+        super().__init__(*args)
+        self.advice = advice
+
+    @property
+    def with_advice(self) -> str:
+        return f"{self} {self.advice}".strip()
 
 
 class ConflictError(RefusalError):

@@ -321,6 +321,11 @@ class Notice(Record):
 
     text: str
     column: str = ""  # the heading that was not understood, if that is what it is about
+    advice: str = ""  # the command-line option that settles it, which no page shows
+
+    @property
+    def with_advice(self) -> str:
+        return f"{self.text} {self.advice}".strip()
 
 
 Item = RunData | ModelData | HardwareData | SourceData | CorrectionData | Notice

@@ -89,6 +89,6 @@ def _refusal(error: ValidationError, file_format: Format) -> FormatError:
 def _warnings(upload: Upload) -> Iterator[Notice]:
     warnings = list(dict.fromkeys(upload.warnings))
     for text in warnings[:MAX_WARNINGS]:
-        yield Notice(text=text)
+        yield Notice(text=text, advice=upload.advice.get(text, ""))
     if len(warnings) > MAX_WARNINGS:
         yield Notice(text=f"There are {len(warnings) - MAX_WARNINGS} more warnings.")

@@ -82,6 +82,13 @@ class Upload:
     content: bytes
     options: ImportOptions = field(default_factory=ImportOptions)
     warnings: list[str] = field(default_factory=list, init=False)
+    advice: dict[str, str] = field(default_factory=dict, init=False)  # by warning
+
+    def warn(self, cause: str, advice: str = "") -> None:
+        """Add a warning. Only its advice may name a command-line option."""
+        self.warnings.append(cause)
+        if advice:
+            self.advice[cause] = advice
 
     @property
     def is_workbook(self) -> bool:

@@ -96,6 +96,6 @@ class _Settings:
         self.renamed_models.add(named_in_file)
         if len(self.renamed_models) > 1:
             raise FormatError(
-                "The file holds several models. "
-                f"Name each, as in --set 'model:{named_in_file}=NAME'."
+                "The file holds several models, so one name cannot stand for them.",
+                advice=f"Name each, as in --set 'model:{named_in_file}=NAME'.",
             )

@@ -24,7 +24,7 @@ class SiteCommand(BaseCommand):
         try:
             return super().execute(*args, **options)
         except RefusalError as error:
-            raise CommandError(str(error)) from error
+            raise CommandError(error.with_advice) from error
         except OSError as error:
             subject = error.filename or "The system says"
             raise CommandError(f"{subject}: {error.strerror or error}.") from error

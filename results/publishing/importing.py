@@ -81,7 +81,7 @@ class ReadFile:
 
     @property
     def warnings(self) -> list[str]:
-        return [f"{self.name}: {notice.text}" for notice in self.of(Notice)]
+        return [f"{self.name}: {notice.with_advice}" for notice in self.of(Notice)]
 
     def require_only_runs(self, most: int) -> None:
         only_runs = all(isinstance(item, Notice) for item in self._others)
@@ -130,7 +130,7 @@ def _naming(name: str) -> Iterator[None]:
     try:
         yield
     except RefusalError as error:
-        raise type(error)(f"{name}: {error}") from error
+        raise type(error)(f"{name}: {error}", advice=error.advice) from error
 
 
 def pairs(texts: list[str]) -> dict[str, str]:

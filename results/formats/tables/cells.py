@@ -108,7 +108,7 @@ class Spelling:
             return mark
         if doubtful == "." and not self.semicolons and not self._decimal_marks:
             return "."
-        raise ValueError(numerals.AMBIGUOUS_MARK)
+        raise numerals.DoubtError(numerals.AMBIGUOUS_MARK, numerals.MARK_ADVICE)
 
     @cached_property
     def _decimal_marks(self) -> set[str]:

@@ -40,9 +40,9 @@ def meanings_of(rows: list[Row]) -> dict[str, str]:
             is_decode = meanings.get(key) == "decode_tps"
             if is_decode and key not in mapped and headings.sums_streams(key):
                 meanings[key] = "total_output_tps"
-                upload.warnings.append(
-                    f"{heading!r} is taken as all streams together. "
-                    f"For one's, add --set 'map:{heading}=decode_tps'."
+                upload.warn(
+                    f"{heading!r} is taken as all streams together.",
+                    f"For one's, add --set 'map:{heading}=decode_tps'.",
                 )
     return meanings
 

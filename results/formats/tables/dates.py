@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 from datetime import date, timedelta
 
+from results.formats.tables.numerals import DoubtError
+
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 TIME_OR_WEEKDAY = re.compile(
     r"(?:t|,? )\d\d?:\d\d.*"
@@ -64,9 +66,9 @@ def _is_day_first(found: re.Match[str], table_order: Callable[[], str]) -> bool:
         return True
     if order := table_order():
         return order == "dmy"
-    raise ValueError(
-        "it is ambiguous: is the day or the month first? "
-        "Add --set date_order=dmy or date_order=mdy"
+    raise DoubtError(
+        "it is ambiguous: the day or the month may come first",
+        "Add --set date_order=dmy or --set date_order=mdy.",
     )
 
 

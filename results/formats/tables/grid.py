@@ -17,6 +17,7 @@ from results.formats.base import FormatError, Upload
 from results.formats.tables import markdown, workbook
 from results.formats.tables.cells import BLANKS, Spelling
 from results.formats.tables.lines import Line, delimited
+from results.formats.tables.numerals import DoubtError
 
 MAX_ROWS = 500_000
 MAX_COLUMNS = 500
@@ -52,8 +53,9 @@ class Row:
     headings: dict[str, str]  # as they are written
     units: dict[str, str]  # from a row of them under the header
 
-    def refusal(self, cause: str) -> FormatError:
-        return FormatError(f"{self.table.place}Row {self.number}: {cause}.")
+    def refusal(self, cause: str, advice: str = "") -> FormatError:
+        place = f"{self.table.place}Row {self.number}"
+        return FormatError(f"{place}: {cause}.", advice=advice)
 
     def text(self, key: str) -> str:
         """Return the cell, or "" where it only says that there is nothing."""
@@ -76,6 +78,8 @@ class Row:
         """Return the parsed cell. If it is bad, the refusal names row and column."""
         try:
             return parse(self.cells.get(key, ""), *args, **kwargs)
+        except DoubtError as error:
+            raise self._bad_cell(key, str(error), error.advice) from error
         except ValueError as error:
             raise self._bad_cell(key, str(error)) from error
         except ArithmeticError as error:
@@ -99,10 +103,10 @@ class Row:
         except ValidationError as error:
             raise self.refusal(first_problem(error)) from error
 
-    def _bad_cell(self, key: str, cause: str) -> FormatError:
+    def _bad_cell(self, key: str, cause: str, advice: str = "") -> FormatError:
         heading = self.headings.get(key, key)
         cell = self.cells.get(key, "")
-        return self.refusal(f"{heading} {cell[:60]!r}: {cause}")
+        return self.refusal(f"{heading} {cell[:60]!r}: {cause}", advice)
 
 
 @dataclass
@@ -240,8 +244,8 @@ def _require_within_limits(index: int, line: Line) -> None:
 
 def unknown_column(heading: str) -> Notice:
     advice = f"If it matters, add --set 'map:{heading}=COLUMN'."
-    text = f"The column {heading!r} is not understood. {advice}"
-    return Notice(text=text, column=heading)
+    text = f"The column {heading!r} is not understood."
+    return Notice(text=text, column=heading, advice=advice)
 
 
 def mapped_columns(upload: Upload) -> dict[str, str]:

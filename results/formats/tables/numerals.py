@@ -10,12 +10,19 @@ COUNT = re.compile(
 )
 EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 INTEGER_PART = re.compile(r"\d*|\d{1,3}([.,' ]\d{2,3})*[.,' ]\d{3}")
-AMBIGUOUS_MARK = (
-    "it is ambiguous: a decimal or a thousands mark? Add --set decimal=. or decimal=,"
-)
+AMBIGUOUS_MARK = "it is ambiguous: its mark may be a decimal or a thousands mark"
+MARK_ADVICE = "Add --set decimal=. or --set decimal=, to name the decimal mark."
 POWERS_OF_TWO = {2**power for power in range(11)}
 # Every field refuses a count this long, and Python refuses to print far longer ones.
 COUNT_CEILING = Decimal("1e500")
+
+
+class DoubtError(ValueError):
+    """A cell can be read in two ways. `advice` names the option that settles it."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(cause)
+        self.advice = advice
 
 
 def other_mark(mark: str) -> str:

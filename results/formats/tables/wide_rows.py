@@ -11,14 +11,14 @@ from results.core.vocabulary import frozen
 from results.core.vocabulary.metrics import METRICS
 from results.formats.tables import headings
 from results.formats.tables.grid import Row, mapped_columns
-from results.formats.tables.numerals import AMBIGUOUS_MARK
+from results.formats.tables.numerals import AMBIGUOUS_MARK, MARK_ADVICE
 from results.formats.tables.sheet import SharedFields, run_facts, shared_fields
 from results.formats.tables.units import TIME_UNITS, unit_factor
 from workers.contract import backend_named
 
 NAME_COLUMNS = ("model", "hardware")
 LABEL_TOLERANCE_PERCENT = 15  # between a prompt's length and its label, such as 4K
-BLANKS_ADVICE = "if it is the one above, add --set blanks=above"
+BLANKS_ADVICE = "If it is the one above, add --set blanks=above."
 
 
 class RowResult(NamedTuple):
@@ -56,7 +56,9 @@ def _require_clear_points(rows: list[Row], keys: Iterable[str]) -> None:
         column = [row.cells.get(key, "") for row in rows]
         if cell := spelling.doubtful_among(column):
             row = rows[column.index(cell)]
-            raise row.refusal(f"{row.headings[key]} {cell!r}: {AMBIGUOUS_MARK}")
+            raise row.refusal(
+                f"{row.headings[key]} {cell!r}: {AMBIGUOUS_MARK}", MARK_ADVICE
+            )
 
 
 def _as_sheet_row(row: Row, meanings: dict[str, str]) -> Row:
@@ -73,8 +75,8 @@ def _as_sheet_row(row: Row, meanings: dict[str, str]) -> Row:
         if column == "note":
             notes.append(row.cells.get(key, ""))
         elif key != last_keys[column]:
-            advice = f"add --set 'map:{row.headings[key]}=ignore'"
-            raise row.refusal(f"two columns give the {column}; {advice}")
+            advice = f"Add --set 'map:{row.headings[key]}=ignore'."
+            raise row.refusal(f"two columns give the {column}", advice)
 
     cells = {column: row.cells.get(key, "") for column, key in last_keys.items()}
     cells["note"] = " ".join(notes).strip()
@@ -94,12 +96,12 @@ def _fill_blanks(rows: list[Row], name: str) -> None:
         elif above and upload.options.set.get("blanks") == "above":
             row.cells[name] = above
         elif above and name == "model":
-            raise row.refusal(f"the model is missing; {BLANKS_ADVICE}")
+            raise row.refusal("the model is missing", BLANKS_ADVICE)
         elif name == "model":
             raise row.refusal("the model is missing")
         elif above:
-            upload.warnings.append(
-                f"{row.table.place}Row {row.number} gives no {name}; {BLANKS_ADVICE}."
+            upload.warn(
+                f"{row.table.place}Row {row.number} gives no {name}.", BLANKS_ADVICE
             )
 
 

@@ -112,8 +112,10 @@ def _unknown_headings(blocks: list[_Block]) -> dict[str, str]:
 
 def _no_metric(unknown: dict[str, str]) -> FormatError:
     speeds_first = sorted(unknown, key=lambda key: not headings.RATE.search(key))
-    advice = [unknown_column(unknown[key]).text for key in speeds_first[:3]]
-    return FormatError(" ".join(["No column is known to hold a metric.", *advice]))
+    notices = [unknown_column(unknown[key]) for key in speeds_first[:3]]
+    causes = ["No column is known to hold a metric."]
+    causes += [notice.text for notice in notices]
+    return FormatError(" ".join(causes), advice=notices[0].advice if notices else "")
 
 
 def _warn_of_titles(blocks: list[_Block], upload: Upload) -> None:

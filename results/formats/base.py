@@ -4,7 +4,8 @@ import codecs
 import json
 import logging
 import re
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -19,8 +20,11 @@ from workers.shared.terminal import without_terminal_codes
 MAX_BYTES = 64 * 2**20
 MAX_NESTING = 100
 MAX_BROKEN_OBJECTS = 500
+MAX_INNER_OBJECTS = 500_000
 TOO_DEEP = f"The JSON is nested more than {MAX_NESTING} deep."
 OBJECT_START = re.compile(r'\{\s*"')
+LIST_START = re.compile(r"^[ \t]*\[[ \t]*(?:$|\{)", re.MULTILINE)
+LIST_END = re.compile(r"^[ \t,]*\]", re.MULTILINE)
 # The detail under which a run keeps the tool's name for the model.
 NAMED_IN_FILE = "Named in the file"
 
@@ -115,21 +119,40 @@ class Upload:
         """Return the cell as it is. Only the replay of old receipts overrides this."""
         return cell
 
-    @cached_property
+    @property
     def objects(self) -> list[dict[str, Any]]:
-        """The JSON objects in the text.
+        """Every JSON object in the text. Readers ask for fewer, to spare memory."""
+        return self.objects_with()
+
+    def objects_with(self, *keys: str) -> list[dict[str, Any]]:
+        wanted = set(keys)
+        candidates = self.objects_mentioning(*keys[:1])
+        return [found for found in candidates if wanted <= found.keys()]
+
+    def objects_mentioning(self, *names: str) -> Iterator[dict[str, Any]]:
+        """Yield the JSON objects that hold one of the names at any depth, or all.
 
         They may stand alone, in an array, amid log lines, or before a crash's cut.
         """
+        bounds = self._object_bounds
+        mention = re.compile("|".join(f'"{re.escape(name)}"' for name in names))
+        if not bounds or not mention.search(self.text):
+            return
         decoder = json.JSONDecoder(parse_float=Decimal)
-        objects = []
+        for index in range(0, len(bounds), 2):
+            if mention.search(self.text, bounds[index], bounds[index + 1]):
+                yield decoder.raw_decode(self.text, bounds[index])[0]
+
+    @cached_property
+    def _object_bounds(self) -> Sequence[int]:
+        """Where each object starts and ends. Parsed, a small one is 30 times larger."""
+        decoder = _CheckingDecoder()
+        bounds = array("I")
         position = 0
         broken = 0
         while start := OBJECT_START.search(self.text, position):
             try:
-                value, position = decoder.raw_decode(self.text, start.start())
-            except RecursionError:
-                raise FormatError(TOO_DEEP) from None
+                position = decoder.end_of_object(self.text, start.start())
             except (ValueError, ArithmeticError) as error:
                 position = start.end()
                 broken += 1
@@ -139,13 +162,46 @@ class Upload:
                 if broken > MAX_BROKEN_OBJECTS:
                     raise FormatError(self.warnings[0]) from error
             else:
-                _check_nesting(value)
-                objects.append(value)
-        return objects
+                bounds.extend((start.start(), position))
+        if not broken:
+            self._warn_of_an_open_list(bounds)
+        return bounds
 
-    def objects_with(self, *keys: str) -> list[dict[str, Any]]:
-        wanted = set(keys)
-        return [found for found in self.objects if wanted <= found.keys()]
+    def _warn_of_an_open_list(self, bounds: Sequence[int]) -> None:
+        if not bounds:
+            if LIST_START.search(self.text) and not LIST_END.search(self.text):
+                self.warnings.append("The output is cut off before any result.")
+        elif LIST_START.search(self.text, 0, bounds[0] + 1):
+            if "]" not in self.text[bounds[-1] :]:
+                self.warnings.append(
+                    "The output is cut off: its JSON list is never closed, "
+                    "so later results may be missing."
+                )
+
+
+class _CheckingDecoder(json.JSONDecoder):
+    """Holds each JSON record to the limits, and keeps none."""
+
+    def __init__(self) -> None:
+        super().__init__(parse_float=Decimal, object_hook=self._counted)
+        self.count = 0
+
+    def end_of_object(self, text: str, start: int) -> int:
+        self.count = 0
+        try:
+            value, end = self.raw_decode(text, start)
+        except RecursionError:
+            raise FormatError(TOO_DEEP) from None
+        _check_nesting(value)
+        return end
+
+    def _counted(self, value: dict[str, object]) -> dict[str, object]:
+        self.count += 1
+        if self.count > MAX_INNER_OBJECTS:
+            raise FormatError(
+                f"A JSON record holds more than {MAX_INNER_OBJECTS:,} objects."
+            )
+        return value
 
 
 def _check_nesting(container: dict[str, object] | list[object], depth: int = 1) -> None:

@@ -63,7 +63,7 @@ def read(upload: Upload) -> Iterator[Item]:
 
 def _json_exports(upload: Upload) -> list[JsonObject]:
     exports = []
-    for found in upload.objects:
+    for found in upload.objects_mentioning(*JSON_MARKERS):
         # AIPerf's first releases keep the metrics under "records".
         records = found.get("records")
         if isinstance(records, dict):

@@ -59,7 +59,7 @@ class _Timing(_Mean):
 
 def _benchmarks(upload: Upload) -> list[JsonObject]:
     found = []
-    for report in upload.objects:
+    for report in upload.objects_mentioning("benchmarks"):
         listed = report.get("benchmarks")
         if not isinstance(listed, list):
             continue

@@ -13,12 +13,16 @@ FASTEST_PREFILL = 250  # times the decode speed
 QUANT_IN_TAG = re.compile(r"[:-]((?:UD-)?I?Q\d\w*|B?FP?16)$", re.IGNORECASE)
 
 
-def _answers(upload: Upload) -> list[JsonObject]:
+def _recognises(upload: Upload) -> bool:
+    return any(_answers(upload))
+
+
+def _answers(upload: Upload) -> Iterator[JsonObject]:
     # What is printed comes first, since a model's reply may itself hold JSON that
     # looks like the API's.
     if has_printed_rate(upload.text) and not upload.objects_with("eval_count"):
-        return list(printed_answers(upload.text))
-    return [found for found in upload.objects if _is_answer(found)]
+        return printed_answers(upload.text)
+    return filter(_is_answer, upload.objects_mentioning("eval_count", "done"))
 
 
 def _is_answer(found: JsonObject) -> bool:
@@ -132,4 +136,4 @@ def _came_from_the_cache(prefill: FigureData, decode: FigureData) -> bool:
     return passes < Decimal("0.5") or (passes < 2 and times_decode > FASTEST_PREFILL)
 
 
-FORMAT = Format("Ollama", 1, "raw", _answers, read)
+FORMAT = Format("Ollama", 1, "raw", _recognises, read)

@@ -5,12 +5,13 @@ Nothing is timed. At this length a pattern that backtracks would take many minut
 
 import json
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from results.formats.base import FormatError
+from results.formats.base import FormatError, Upload
 from results.formats.tables.columns import COMPARISON
 from results.formats.tools import mlx_lm
 from tests.results.formats.reading import columns, read
@@ -51,3 +52,19 @@ def test_a_command_that_many_results_share_is_read_once(monkeypatch):
     result = "Averages: prompt_tps=100.0, generation_tps=50.0\n"
     read("mlx_lm.benchmark --model acme/tiny\n" + result * 3)
     assert len(commands) == 1
+
+
+def test_small_json_objects_are_not_kept():
+    upload = Upload(b'{"a":1}\n' * 20_000)
+    tracemalloc.start()
+    try:
+        assert upload.objects_with("completed") == []
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 5 * len(upload.content)
+
+
+def test_a_record_of_too_many_objects_is_refused():
+    with pytest.raises(FormatError, match="more than 500,000 objects"):
+        read('{"a":[' + "{}," * 500_000 + "1]}")

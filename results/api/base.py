@@ -15,6 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from results.core.errors import ConflictError, RefusalError, TooManyError
+from results.core.full_disk import FULL_DISK, is_full_disk
 
 Row = TypeVar("Row", bound=Model)
 
@@ -68,6 +69,8 @@ def exception_handler(error: Exception, context: dict[str, Any]) -> Response | N
     """Answer a refusal with its message, and leave other errors to the framework."""
     if isinstance(error, RefusalError):
         return Response({"detail": str(error)}, _status_of(error))
+    if is_full_disk(error):
+        return Response({"detail": FULL_DISK}, status.HTTP_507_INSUFFICIENT_STORAGE)
     return views.exception_handler(error, context)
 
 

@@ -8,10 +8,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from results.access.permissions import IsAdmin
+from results.api.corrections import ChangeSerializer
+from results.core.errors import RefusalError
+from results.corrections.fields import MAX_REASON_LENGTH
 from results.formats.base import MAX_BYTES, ImportOptions
+from results.publishing.edits import EditedError, Edits
 from results.publishing.importing import (
     ImportReport,
-    ReadFile,
+    dry_run_warnings,
     import_files,
     pairs,
     read_file,
@@ -29,6 +33,14 @@ class ImportSerializer(serializers.Serializer[object]):
         help_text="column=value; may repeat.",
     )
     adopt = serializers.CharField(default="")
+    correct = serializers.CharField(
+        default="",
+        max_length=MAX_REASON_LENGTH,
+        help_text="A reason: publish what the files change in stored runs.",
+    )
+    as_new = serializers.BooleanField(
+        default=False, help_text="Take changed figures as new measurements."
+    )
     dry_run = serializers.BooleanField(
         default=False, help_text="Answer with the figures, and store nothing."
     )
@@ -43,6 +55,9 @@ class ImportedSerializer(serializers.Serializer[ImportReport]):
     known_runs = serializers.ListField(child=serializers.IntegerField(), required=False)
     held_runs = serializers.ListField(child=serializers.IntegerField(), required=False)
     corrections = serializers.IntegerField(required=False)
+    changes = ChangeSerializer(
+        many=True, required=False, help_text="What `correct` has changed."
+    )
 
 
 class Imports(generics.GenericAPIView[Any]):
@@ -55,20 +70,32 @@ class Imports(generics.GenericAPIView[Any]):
         """Import files, as `benchsite import_results` does."""
         given = self.get_serializer(data=request.data)
         given.is_valid(raise_exception=True)
-        values = given.validated_data
-        options = ImportOptions(set=pairs(values["set"]), adopt=values["adopt"])
-        files = []
-        for upload in values["file"]:
-            content = upload.read(MAX_BYTES + 1)  # enough to tell that it is too large
-            files.append(read_file(upload.name, content, options))
-        if values["dry_run"]:
-            return _dry_run(files)
-        report = import_files(files, actor=request.user.get_username())
-        return Response(ImportedSerializer(report).data, status.HTTP_201_CREATED)
+        try:
+            return _import(given.validated_data, request.user.get_username())
+        except EditedError as error:
+            return _offer_correction(error)
+        except RefusalError as error:
+            # This route's fields are the command's options.
+            raise RefusalError(error.with_advice) from error
 
 
-def _dry_run(files: list[ReadFile]) -> Response:
-    warnings = []
-    for file in files:
-        warnings += file.warnings
-    return Response({"figures": list(rows_of(files)), "warnings": warnings})
+def _import(values: dict[str, Any], actor: str) -> Response:
+    options = ImportOptions(set=pairs(values["set"]), adopt=values["adopt"])
+    files = []
+    for upload in values["file"]:
+        content = upload.read(MAX_BYTES + 1)  # enough to tell that it is too large
+        files.append(read_file(upload.name, content, options))
+    if values["dry_run"]:
+        figures = list(rows_of(files))
+        return Response({"figures": figures, "warnings": dry_run_warnings(files)})
+    edits = Edits(reason=values["correct"], as_new=values["as_new"])
+    report = import_files(files, actor=actor, edits=edits)
+    return Response(ImportedSerializer(report).data, status.HTTP_201_CREATED)
+
+
+def _offer_correction(error: EditedError) -> Response:
+    detail = f"{error} To publish it, send correct=REASON."
+    if error.may_be_new:
+        detail += " If these are new measurements, send as_new=true."
+    changes = ChangeSerializer(error.changes, many=True).data  # type: ignore[arg-type]
+    return Response({"detail": detail, "changes": changes}, status.HTTP_400_BAD_REQUEST)

@@ -13,6 +13,7 @@ from rich.progress import Progress
 
 from results.core.batches import Advance
 from results.core.errors import RefusalError
+from results.core.full_disk import FULL_DISK, is_full_disk
 
 
 class SiteCommand(BaseCommand):
@@ -25,7 +26,13 @@ class SiteCommand(BaseCommand):
             return super().execute(*args, **options)
         except RefusalError as error:
             raise CommandError(error.with_advice) from error
+        except DatabaseError as error:
+            if not is_full_disk(error):
+                raise
+            raise CommandError(FULL_DISK) from error
         except OSError as error:
+            if is_full_disk(error):
+                raise CommandError(FULL_DISK) from error
             subject = error.filename or "The system says"
             raise CommandError(f"{subject}: {error.strerror or error}.") from error
 
@@ -35,6 +42,8 @@ def needs_migration() -> bool:
         executor = MigrationExecutor(connection)
         plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
     except DatabaseError as error:
+        if is_full_disk(error):
+            raise RefusalError(FULL_DISK) from error
         first_line = str(error).strip().splitlines()[0]
         raise RefusalError(f"Cannot reach the database: {first_line}") from error
     return bool(plan)

@@ -136,25 +136,34 @@ class CatalogTable(Generic[CatalogItem]):
     def find(self, name: str) -> CatalogItem | None:
         return self._by_key.get(name_key(name))
 
+    def meant_by(
+        self, name: str, facts: ModelData | HardwareData | None = None
+    ) -> CatalogItem | None:
+        """Return the item that a name means in any spelling, and store nothing."""
+        if item := self.find(name):
+            return item
+        stated = facts.model_dump(exclude_defaults=True) if facts else {}
+        if stated.get("cpu_only"):  # it is not the GPU of the same chip
+            return None
+        entry = self._names.find(name, _size_in(stated))
+        return self._items[entry.id] if entry else None
+
     def resolve(
         self, name: str, facts: ModelData | HardwareData | None = None
     ) -> CatalogItem:
         """Return the item that a name means. A new name adds one, with a warning."""
         if item := self.find(name):
             return item
-        stated = facts.model_dump(exclude_defaults=True) if facts else {}
-        size = stated.get("params_b") or stated.get("memory_gb")
-        is_a_cpu = stated.get("cpu_only")  # it is not the GPU of the same chip
-        if not is_a_cpu and (entry := self._names.find(name, size)):
-            item = self._items[entry.id]
+        if item := self.meant_by(name, facts):
             self._warnings.append(f"{name!r} is taken to be {item.name!r}.")
             if "/" not in name:  # anyone can put a name before a model's
                 self.log_aliases(item, [name])
             return item
         self._warn_of_new_name(name)
-        if self._table is not Hardware or is_a_cpu:
+        stated = facts.model_dump(exclude_defaults=True) if facts else {}
+        if self._table is not Hardware or stated.get("cpu_only"):
             return self.create(name, stated)
-        listed, origin = published_facts(name, size)
+        listed, origin = published_facts(name, _size_in(stated))
         if origin:
             self._warnings.append(f"{name!r}: {origin}")
         return self.create(name, listed | stated, origin)
@@ -220,6 +229,10 @@ class CatalogTable(Generic[CatalogItem]):
         self._warnings.append(warning)
 
 
+def _size_in(facts: dict[str, Any]) -> float | None:
+    return facts.get("params_b") or facts.get("memory_gb")
+
+
 def _entry(item: LanguageModel | Hardware) -> Entry:
     size = item.memory_gb if isinstance(item, Hardware) else item.params_b
     return Entry(item.pk, item.name, size)
@@ -256,6 +269,13 @@ class Catalog:
         if key not in self._sources:
             self._save_source(self._new_source(name, facts))
         return self._sources[key]
+
+    def find_source(self, name: str) -> Source | None:
+        """Return the source of that name, if it is stored. Blank is this lab."""
+        return self._sources.get("" if self.is_lab(name) else name_key(name))
+
+    def is_lab(self, name: str) -> bool:
+        return name_key(name) in self._keys_of_lab
 
     def stored_lab(self) -> Source | None:
         return self._sources.get("")

@@ -1,9 +1,10 @@
 """Imports files: reads them outside the write lock, then stores all or nothing."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -13,6 +14,7 @@ from results import formats
 from results.core.batches import Advance, no_progress
 from results.core.display import counted
 from results.core.errors import RefusalError
+from results.core.points import two_values
 from results.core.records import (
     CorrectionData,
     HardwareData,
@@ -24,14 +26,17 @@ from results.core.records import (
 )
 from results.formats.base import UTF_8, WINDOWS_1252, ImportOptions, Upload
 from results.formats.secrets import scrub
-from results.models import Finding
+from results.formats.tables import sheet
+from results.models import Change, Finding
 from results.publishing.audit import Log, writing
 from results.publishing.catalog import Catalog
+from results.publishing.edits import Edits, correct_edited_runs
 from results.publishing.imported_records import (
     store_correction,
     store_hardware,
     store_models,
 )
+from results.publishing.recognising import Recognised, recognise_runs
 from results.publishing.runs import Provenance, publish_runs
 from results.queries.export import record_rows
 from workers.shared.secrets import scrub_text
@@ -39,6 +44,7 @@ from workers.shared.secrets import scrub_text
 SAMPLE_FOLDER = Path(__file__).parents[1] / "sample"
 MAX_BYTES_IN_MEMORY = 2**20
 MAX_EXPLAINED_RUNS = 100
+MAX_NAMED_SOURCES = 10
 SCRUBBED = "It held what looks like a credential, which is left out of its receipt."
 # Damaged UTF-8 and other code pages pass for Windows-1252, so the importer is told.
 NOT_UNICODE = (
@@ -63,6 +69,7 @@ class ReadFile:
     figure_count: int = 0
     _others: list[Item] = field(default_factory=list)
     _runs: IO[bytes] = field(default_factory=_spool)
+    runs_by_source: Counter[str] = field(default_factory=Counter)
 
     def add(self, item: Item) -> None:
         if not isinstance(item, RunData):
@@ -70,6 +77,7 @@ class ReadFile:
             return
         self._runs.write(item.model_dump_json(exclude_defaults=True).encode() + b"\n")
         self.run_count += 1
+        self.runs_by_source[item.source] += 1
         self.figure_count += len(item.figures)
 
     def of(self, kind: type[T]) -> Iterator[T]:
@@ -80,8 +88,23 @@ class ReadFile:
                 yield item
 
     @property
+    def notices(self) -> list[Notice]:
+        """Its warnings, each after the file's name."""
+        return [
+            notice.model_copy(update={"text": f"{self.name}: {notice.text}"})
+            for notice in self.of(Notice)
+        ]
+
+    @property
     def warnings(self) -> list[str]:
-        return [f"{self.name}: {notice.with_advice}" for notice in self.of(Notice)]
+        return [notice.with_advice for notice in self.notices]
+
+    @property
+    def sources_of_its_own(self) -> list[str]:
+        """The sources that its runs name, unless whoever imports it has given one."""
+        if self.provenance.options.set.get("source"):
+            return []
+        return [name for name in self.runs_by_source if name]
 
     def require_only_runs(self, most: int) -> None:
         only_runs = all(isinstance(item, Notice) for item in self._others)
@@ -99,7 +122,8 @@ class ReadFile:
             yield RunData.model_validate_json(line)
 
     def __del__(self) -> None:
-        self._runs.close()
+        with suppress(OSError):  # on a full disk, what is unwritten fails once more
+            self._runs.close()
 
 
 @dataclass
@@ -108,7 +132,18 @@ class ImportReport:
     known_runs: list[int] = field(default_factory=list)
     held_runs: list[int] = field(default_factory=list)  # the quarantined new ones
     corrections: int = 0
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    new_sources: list[str] = field(default_factory=list)
+    recognised: list[Recognised] = field(default_factory=list)  # for each file
+    # The correction of the runs that the files have edited.
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [notice.with_advice for notice in self.notices]
+
+    def warn(self, texts: Iterable[str]) -> None:
+        self.notices += [Notice(text=text) for text in texts]
 
     @property
     def summary(self) -> str:
@@ -189,6 +224,21 @@ def rows_of(files: Sequence[ReadFile]) -> Iterator[dict[str, Any]]:
             yield from record_rows(run)
 
 
+def dry_run_warnings(files: Sequence[ReadFile]) -> list[str]:
+    """Return what can be said of the files without the database."""
+    warnings = []
+    for file in files:
+        warnings += file.warnings
+        # A results sheet names its sources on purpose, and most are known.
+        if file.sources_of_its_own and file.provenance.format is not sheet.FORMAT:
+            names = file.sources_of_its_own
+            notice = _source_notice(file, names, "would be a publisher")
+            warnings.append(notice.with_advice)
+        if problem := next(filter(None, map(two_values, file.of(RunData))), ""):
+            warnings.append(f"{file.name}: {problem}")
+    return warnings
+
+
 def import_files(
     files: Sequence[ReadFile],
     *,
@@ -196,10 +246,14 @@ def import_files(
     sample: bool = False,
     preview: bool = False,
     advance: Advance = no_progress,
+    edits: Edits | None = None,
 ) -> ImportReport:
+    edits = edits or Edits()
+    if preview:
+        edits = replace(edits, reason="A preview.", fingerprint="")
     # No transaction around this one: under a savepoint, SQLite writes far more to disk.
     with writing(actor) as log:
-        report = store(log, files, sample=sample, advance=advance)
+        report = store(log, files, sample=sample, advance=advance, edits=edits)
         log.flush()
         transaction.set_rollback(preview)
     return report
@@ -217,8 +271,10 @@ def store(
     *,
     sample: bool = False,
     advance: Advance = no_progress,
+    edits: Edits | None = None,
 ) -> ImportReport:
     """Store the catalog, then runs, then corrections, whatever the files' order."""
+    edits = edits or Edits()
     catalog = Catalog(log, sample=sample)
     report = ImportReport()
     for file in files:
@@ -230,29 +286,77 @@ def store(
 
     for file in files:
         with _naming(file.name):
-            runs = _baselines_first(file, advance)
-            published = publish_runs(log, catalog, runs, file.provenance)
-        report.new_runs += published.new
-        report.held_runs += published.quarantined
-        report.known_runs += published.known
+            _note_new_sources(catalog, file, report)
+            _store_runs(catalog, file, report, edits, advance)
+
+    report.changes = correct_edited_runs(catalog, report.recognised, edits)
+    report.corrections += bool(report.changes)
 
     for file in files:
         with _naming(file.name):
             for correction in file.of(CorrectionData):
                 if store_correction(log, catalog, correction):
                     report.corrections += 1
-        report.warnings += file.warnings
+        report.notices += file.notices
 
-    report.warnings += catalog.warnings
-    report.warnings += _quarantine_warnings(report.held_runs)
+    report.warn(catalog.warnings)
+    report.warn(_quarantine_warnings(report.held_runs))
     return report
 
 
-def _baselines_first(file: ReadFile, advance: Advance) -> Iterator[RunData]:
+def _note_new_sources(catalog: Catalog, file: ReadFile, report: ImportReport) -> None:
+    new = [
+        name
+        for name in file.runs_by_source
+        if not catalog.is_lab(name) and not catalog.find_source(name)
+    ]
+    report.new_sources += new
+    if new and file.sources_of_its_own:
+        report.notices.append(_source_notice(file, new, "becomes a new publisher"))
+
+
+def _source_notice(file: ReadFile, names: list[str], fate: str) -> Notice:
+    listed = ", ".join(repr(name) for name in names[:MAX_NAMED_SOURCES])
+    if len(names) > MAX_NAMED_SOURCES:
+        listed += f" and {len(names) - MAX_NAMED_SOURCES:,} more"
+    each = "it" if len(names) == 1 else "each"
+    return Notice(
+        text=f"{file.name}: It gives {listed} as the source of runs, so {each} {fate}.",
+        advice="For another source, add --set source=NAME; for this lab, --adopt NAME.",
+    )
+
+
+def _store_runs(
+    catalog: Catalog,
+    file: ReadFile,
+    report: ImportReport,
+    edits: Edits,
+    advance: Advance,
+) -> None:
+    found = Recognised()
+    if any(map(catalog.find_source, file.runs_by_source)):
+        records = file.of(RunData)
+        found = recognise_runs(catalog, records, file.provenance, as_new=edits.as_new)
+    new_runs = _baselines_first(file, found, advance)
+    published = publish_runs(catalog.log, catalog, new_runs, file.provenance)
+    report.recognised.append(found)
+    report.new_runs += published.new
+    report.held_runs += published.quarantined
+    report.known_runs += [found.known[place] for place in sorted(found.known)]
+    report.known_runs += published.known
+    report.warn(f"{file.name}: {text}" for text in found.warnings)
+
+
+def _baselines_first(
+    file: ReadFile, found: Recognised, advance: Advance
+) -> Iterator[RunData]:
+    """Yield the runs that are new to the site."""
     experiments = []
-    for run in file.of(RunData):
+    for place, run in enumerate(file.of(RunData)):
         _require_complete(run)
         advance(1)
+        if place in found:
+            continue
         if run.baseline:
             experiments.append(run)
         else:
@@ -271,8 +375,8 @@ def _require_complete(run: RunData) -> None:
         settings = " ".join(f"--set {column}=NAME" for column in missing)
         which = f"run {run.run}" if run.run else "its figures"
         raise RefusalError(
-            f"The file does not name the {' or the '.join(missing)} of {which}. "
-            f"Add {settings}."
+            f"The file does not name the {' or the '.join(missing)} of {which}.",
+            advice=f"Add {settings}.",
         )
 
 

@@ -9,7 +9,8 @@ from django.db import connection
 from results.checks import CHECKS_VERSION
 from results.core.batches import batched
 from results.core.errors import RefusalError
-from results.core.records import FigureData, ModelData, RunData, WeightsData, sha256
+from results.core.points import require_one_value_a_point
+from results.core.records import ModelData, RunData, WeightsData, sha256
 from results.formats.base import Format, ImportOptions
 from results.models import (
     AuditEntry,
@@ -27,8 +28,6 @@ from results.publishing.audit import Log
 from results.publishing.catalog import Catalog
 from results.publishing.filling import fill_blanks
 from results.publishing.gate import SourceAndModel, has_error, recheck
-from results.publishing.moved_runs import moved_from
-from results.publishing.shapes import State
 
 MANY_RUNS = 200  # after so many new ones, the query planner's statistics are far off
 
@@ -74,7 +73,7 @@ class _NewRun:
 def publish_runs(
     log: Log, catalog: Catalog, records: Iterable[RunData], provenance: Provenance
 ) -> PublishedRuns:
-    """Publish or quarantine the new runs. The same content again changes nothing."""
+    """Publish or quarantine runs that `recognise_runs` has not found on the site."""
     published = PublishedRuns()
     touched_setups: list[str] = []  # in the order of their figures on the disk
     touched_models: set[SourceAndModel] = set()
@@ -121,67 +120,28 @@ def _build_new_runs(
     provenance: Provenance,
     published: PublishedRuns,
 ) -> list[_NewRun]:
-    """Return unsaved runs for the new records, and note the others as known."""
+    """Return unsaved runs for the records, less those that the file repeats."""
     source_named = cache(catalog.source)
     sources = [source_named(record.source) for record in records]
     keys = [record.key for record in records]
     stored = Run.everything.filter(source__in=set(sources), key__in=set(keys))
     known = {(run.source_id, run.key): run for run in stored.defer("details")}
-    moved = moved_from(set(sources), set(keys))
     new_runs = []
     for record, source, key in zip(records, sources, keys, strict=True):
         run = known.get((source.pk, key))
-        if moved and (source.pk, record.digest()) in moved:
-            published.known.append(moved[source.pk, record.digest()])
-        elif run is None:
+        if run is None:
+            require_one_value_a_point(record)
             run = _build_run(catalog, source, key, record, provenance)
             known[source.pk, key] = run
             new_runs.append(_NewRun(run, record))
-        elif _was_read_by_earlier_rules(run, provenance):
-            published.known.append(run.pk)
-        elif run.digest != record.digest() and not _says_the_same(catalog, run, record):
+        elif run.digest != record.digest():
             raise RefusalError(
-                f"{source} already has a run {key} with other content. Nothing "
-                "published is replaced: correct that run, or give this one another "
-                "name."
+                f"It has two runs named {key}, with different content. "
+                "Give one of them another name."
             )
         elif run.pk:  # one without an id is an earlier record of this batch
             published.known.append(run.pk)
     return new_runs
-
-
-def _was_read_by_earlier_rules(run: Run, provenance: Provenance) -> bool:
-    """Return whether the run came from this very file, which now reads otherwise."""
-    return (
-        run.format == provenance.format.name
-        and (run.format_version or 0) < provenance.format.version
-        and run.import_options == provenance.options.stated()
-        and Receipt.objects.filter(
-            pk=run.receipt_id, sha256=sha256(provenance.content)
-        ).exists()
-    )
-
-
-def _says_the_same(catalog: Catalog, run: Run, record: RunData) -> bool:
-    """Return whether the record is the run as it stands, as the site exports it."""
-    if not run.pk:
-        return False
-    standing = [_as_stated(figure) for figure in run.versions.latest_versions()]
-    return (
-        run.model == catalog.models.find(record.model)
-        and run.hardware == catalog.hardware.find(record.hardware)
-        and versions.plain_facts(run) == versions.plain_facts(record)
-        and all(figure.stated() in standing for figure in record.figures)
-    )
-
-
-def _as_stated(figure: FigureVersion) -> State:
-    """Return a stored figure in the form that `FigureData.stated()` gives."""
-    return {
-        name: value
-        for name, value in versions.figure_state(figure).items()
-        if name in FigureData.model_fields
-    }
 
 
 def _build_run(

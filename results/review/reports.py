@@ -19,6 +19,7 @@ from results.models import FigureVersion, Hardware, LanguageModel, Report
 from results.publishing import importing
 from results.publishing.audit import writing
 from results.publishing.catalog import READERS_NAME
+from results.publishing.edits import Edits
 from results.queries import selection
 from results.queries.catalog_index import CatalogIndex, catalog_index
 from results.queries.export import csv_text
@@ -89,7 +90,8 @@ def moderate(
             report.delete()
             return
         file.provenance.scrubbed = report.scrubbed
-        stored = importing.store(log, [file])
+        # Another reader's figure for the same setup corrects nothing.
+        stored = importing.store(log, [file], edits=Edits(as_new=True))
         report.runs.set(stored.new_runs + stored.known_runs)
 
 

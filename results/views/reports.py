@@ -161,9 +161,7 @@ def reports(request: HttpRequest) -> HttpResponse:
         form.add_error(None, str(refusal))
         status = HTTPStatus.TOO_MANY_REQUESTS
     except RefusalError as refusal:
-        # The advice that follows is for the command line.
-        message, _, _advice = str(refusal).partition(" Add --set")
-        form.add_error(None, message)
+        form.add_error(None, str(refusal))
     cards = report_cards(_reported_by_others(audit_number), audit_number)
     page = with_findings(page_of(cards, request), audit_number)
     count = count_of(page.paginator.count, "run", "#reports")

@@ -9,8 +9,10 @@ from results.core.display import counted
 from results.formats.base import MAX_BYTES, ImportOptions
 from results.management.base import SiteCommand, progress_bar, require_database
 from results.models.bulk import tuned_for_many_rows
+from results.publishing.edits import Edits
 from results.publishing.importing import (
     ReadFile,
+    dry_run_warnings,
     import_files,
     pairs,
     read_file,
@@ -44,6 +46,18 @@ class Command(SiteCommand):
             metavar="SOURCE",
             help="take this source's runs as this lab's own",
         )
+        edited = parser.add_mutually_exclusive_group()
+        edited.add_argument(
+            "--correct",
+            default="",
+            metavar="REASON",
+            help="publish what the files change in stored runs as a correction",
+        )
+        edited.add_argument(
+            "--as-new",
+            action="store_true",
+            help="take changed figures as new measurements",
+        )
         parser.add_argument(
             "--dry-run", action="store_true", help="read the files and store nothing"
         )
@@ -58,7 +72,8 @@ class Command(SiteCommand):
                 read_file(path.name, _content(path), given, advance)
                 for path in options["files"]
             ]
-        outcome = _describe(files) if options["dry_run"] else _store(files)
+        edits = Edits(reason=options["correct"], as_new=options["as_new"])
+        outcome = _describe(files) if options["dry_run"] else _store(files, edits)
         if options["json"]:
             answer = {"figures": list(rows_of(files)), "warnings": outcome.warnings}
             self.stdout.write(json.dumps(answer))
@@ -76,18 +91,16 @@ def _content(path: Path) -> bytes:
 def _describe(files: list[ReadFile]) -> _Outcome:
     figures = counted(sum(file.figure_count for file in files), "figure")
     runs = counted(sum(file.run_count for file in files), "run")
-    warnings = []
-    for file in files:
-        warnings += file.warnings
+    warnings = dry_run_warnings(files)
     return _Outcome(f"Read {figures} in {runs}. Nothing was stored.", warnings)
 
 
-def _store(files: list[ReadFile]) -> _Outcome:
+def _store(files: list[ReadFile], edits: Edits) -> _Outcome:
     require_database()
     run_count = sum(file.run_count for file in files)
     with (
         tuned_for_many_rows(),
         progress_bar("Storing and checking", run_count) as advance,
     ):
-        report = import_files(files, actor="command line", advance=advance)
+        report = import_files(files, actor="command line", advance=advance, edits=edits)
     return _Outcome(report.summary, report.warnings)

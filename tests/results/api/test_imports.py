@@ -1,9 +1,10 @@
 """Importing files through the API."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from results.models import Run
-from tests.support.builders import problems
+from tests.support.builders import figure, problems, sheet
 from tests.support.files import FIXTURES
 
 pytestmark = pytest.mark.django_db
@@ -21,3 +22,18 @@ def test_the_api_asks_for_what_a_file_does_not_say(admin_api):
     assert len(post(set=names)["known_runs"]) == 1
     assert Run.objects.get().evidence == "raw"
     assert problems() == []
+
+
+def test_the_api_offers_and_publishes_a_correction(admin_api):
+    def post(value, **more):
+        file = SimpleUploadedFile("a.csv", sheet({"value": value}))
+        return admin_api.post("/api/v1/imports/", {"file": file, **more})
+
+    post("50.0")
+    offer = post("51.0")
+    assert offer.status_code == 400
+    assert "send correct=REASON" in offer.json()["detail"]
+    [change] = offer.json()["changes"]
+    assert (change["old"], change["new"]) == ("50.0", "51.0")
+    assert post("51.0", correct="A typo.").json()["changes"] == [change]
+    assert figure().printed == "51.0"

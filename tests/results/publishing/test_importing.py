@@ -34,7 +34,7 @@ def test_other_content_under_a_known_key_points_to_corrections():
         ({"date": "2026-13-40"}, "Row 3: date"),
         ({"config": "fast"}, "not key=value"),
         ({"run": "r1", "quant": "Q8_0"}, "another quant"),
-        ({"hardware": ""}, "--set hardware="),
+        ({"hardware": ""}, "does not name the hardware"),
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_stored(row, cause):

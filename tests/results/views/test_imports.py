@@ -38,7 +38,7 @@ def test_the_upload_page_previews_maps_and_then_imports(admin_client):
 
 def test_a_refused_import_still_shows_what_was_read(admin_client):
     page = upload(admin_client, b"model,metric,value\nTiny,decode_tps,54.6")
-    assert "Add hardware=NAME" in words(page.select_one(".errorlist"))
+    assert "does not name the hardware" in words(page.select_one(".errorlist"))
     assert "a.csv is read as" in words(page)
     assert "54.6" in words(page.table)
     assert page.select("[name=import]") == []

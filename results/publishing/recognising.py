@@ -1,0 +1,307 @@
+"""Finds the runs of a file that the site already has, as they are or edited.
+
+A run with a name is found by it. Any other has a digest for its key, which changes
+with a spelling or a cell, so it is found by its setup and its figures.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from results.core.batches import batched
+from results.core.display import counted
+from results.core.errors import RefusalError
+from results.core.records import RunData, sha256
+from results.models import Change, FigureVersion, Run, Source
+from results.publishing.catalog import Catalog
+from results.publishing.differences import (
+    Comparison,
+    Difference,
+    StoredRun,
+    compare,
+    has_other_details,
+    stated_facts,
+    stored_runs,
+)
+from results.publishing.moved_runs import moved_from
+from results.publishing.runs import Provenance
+from results.publishing.shelf import (
+    MAX_COMPARED,
+    Setup,
+    Shelf,
+    runs_of_setups,
+    unnamed_runs,
+    values_of,
+    with_receipts,
+)
+
+MAX_NAMED = 5  # runs in one warning
+MAX_NEW_REMEMBERED = 5000  # a file with more new runs is no edit of an earlier one
+
+
+@dataclass
+class Recognised:
+    """The ids of stored runs, by the place of their record in the file."""
+
+    known: dict[int, int] = field(default_factory=dict)
+    edited: dict[int, int] = field(default_factory=dict)
+    differences: list[Difference] = field(default_factory=list)
+    # Whether every edited run lacks a name, and so could be a new measurement.
+    may_be_new: bool = True
+    warnings: list[str] = field(default_factory=list)
+
+    def __contains__(self, place: int) -> bool:
+        return place in self.known or place in self.edited
+
+
+class _Entry(NamedTuple):
+    place: int
+    source: Source
+    record: RunData
+
+
+def recognise_runs(
+    catalog: Catalog,
+    records: Iterable[RunData],
+    provenance: Provenance,
+    *,
+    as_new: bool = False,
+) -> Recognised:
+    """Return what is stored. `as_new` takes no run without a name for an edit."""
+    search = _Search(catalog, provenance)
+    for batch in batched(enumerate(records)):
+        entries = []
+        for place, record in batch:
+            if source := catalog.find_source(record.source):
+                entries.append(_Entry(place, source, record))
+        unmatched = search.by_key(entries)
+        search.by_setup([entry for entry in unmatched if not entry.record.run])
+    if not as_new:
+        search.settle_edited_figures()
+        search.find_edited_facts()
+    search.warn()
+    return search.found
+
+
+class _Search:
+    def __init__(self, catalog: Catalog, provenance: Provenance) -> None:
+        self.found = Recognised()
+        self._catalog = catalog
+        self._provenance = provenance
+        self._sha256 = sha256(provenance.content)
+        self._taken: set[int] = set()  # the runs that a record has matched
+        self._unchanged: Counter[int] = Counter()  # figures, by their receipt's id
+        self._new: dict[int, _Entry] = {}  # unmatched and without a name, by place
+        self._resembled: dict[int, list[Comparison]] = {}  # by place
+        self._read_otherwise: list[int] = []
+        self._outdated: list[FigureVersion] = []
+
+    def by_key(self, entries: list[_Entry]) -> list[_Entry]:
+        """Match the records whose key is stored, and return the others."""
+        keys = [entry.record.key for entry in entries]
+        sources = {entry.source for entry in entries}
+        runs = with_receipts().filter(source__in=sources, key__in=set(keys))
+        stored = {(run.source_id, run.key): run for run in runs}
+        moved = moved_from(sources, set(keys))
+        changes = Change.everything.filter(run__in=stored.values(), field="value")
+        corrected = set(changes.values_list("run", flat=True))
+        unmatched = []
+        to_compare = []
+        for entry, key in zip(entries, keys, strict=True):
+            run = stored.get((entry.source.pk, key))
+            if moved and (entry.source.pk, entry.record.digest()) in moved:
+                run_id = moved[entry.source.pk, entry.record.digest()]
+                self.found.known[entry.place] = run_id
+            elif run is None:
+                unmatched.append(entry)
+            elif run.digest == entry.record.digest() and run.pk not in corrected:
+                self._take_as_known(entry, run)
+            else:
+                to_compare.append((entry, run))
+        histories = stored_runs(run for _, run in to_compare)
+        for (entry, _), history in zip(to_compare, histories, strict=True):
+            self._compare_namesakes(entry, history)
+        return unmatched
+
+    def _compare_namesakes(self, entry: _Entry, stored: StoredRun) -> None:
+        comparison = compare(self._catalog, stored, entry.record)
+        run = stored.run
+        if comparison.is_same:
+            self._take_as_known(entry, run, comparison.outdated)
+        elif self._read_by_earlier_rules(run) and self._has_same_options(run):
+            self._take_as_known(entry, run)
+        elif comparison.obstacle:
+            raise RefusalError(
+                f"{entry.source} already has a run {run.key} with other content, "
+                f"and {comparison.obstacle}. Nothing published is replaced: "
+                f"correct run {run.pk}, or give this one another name."
+            )
+        else:
+            self._take_as_edited(entry, comparison)
+            self.found.may_be_new = False
+
+    def by_setup(self, entries: list[_Entry]) -> None:
+        """Match records without a name to runs of their setup."""
+        setups = [
+            (entry.source.pk, *stated_facts(self._catalog, entry.record))
+            for entry in entries
+        ]
+        shelf = Shelf(runs_of_setups(setups))
+        for entry, setup in zip(entries, setups, strict=True):
+            is_known = self._match(entry, shelf, setup)
+            if not is_known and len(self._new) < MAX_NEW_REMEMBERED:
+                self._new[entry.place] = entry
+
+    def _match(self, entry: _Entry, shelf: Shelf, setup: Setup) -> bool:
+        comparisons = []
+        for stored in shelf.resembling(setup, entry.record):
+            if has_other_details(stored.run, entry.record):
+                continue
+            comparison = compare(self._catalog, stored, entry.record)
+            if comparison.is_same:
+                self._take_as_known(entry, stored.run, comparison.outdated)
+                return True
+            comparisons.append(comparison)
+        for stored in self._earlier_readings.of_model_on_machine(setup, entry.record):
+            if stored.stands:
+                self._take_as_known(entry, stored.run)
+                self._read_otherwise.append(stored.run.pk)
+                return True
+        if comparisons and len(self._new) < MAX_NEW_REMEMBERED:
+            self._resembled[entry.place] = comparisons
+        return False
+
+    @cached_property
+    def _earlier_readings(self) -> Shelf:
+        """The runs that another reader, or an earlier one, took from this very file."""
+        of_file = unnamed_runs().filter(receipt__sha256=self._sha256)
+        return Shelf(run for run in of_file if self._read_by_earlier_rules(run))
+
+    def settle_edited_figures(self) -> None:
+        """Take records for edits where their file is mostly an earlier file.
+
+        Where most figures differ, the setups were measured again.
+        """
+        edits: dict[int, dict[int, Comparison]] = defaultdict(dict)  # by receipt
+        for place, comparisons in self._resembled.items():
+            for comparison in sorted(comparisons, key=lambda each: each.changed):
+                if place in self._new and self._may_be_an_edit(comparison):
+                    edits[comparison.run.receipt_id].setdefault(place, comparison)
+
+        def unchanged(receipt_id: int) -> int:
+            in_edits = sum(each.unchanged for each in edits[receipt_id].values())
+            return self._unchanged[receipt_id] + in_edits
+
+        for receipt_id in sorted(edits, key=lambda pk: (-unchanged(pk), -pk)):
+            comparisons = list(edits[receipt_id].values())
+            changed = sum(comparison.changed for comparison in comparisons)
+            if changed > unchanged(receipt_id) and not self._is_one_cell(comparisons):
+                continue
+            for place, comparison in edits[receipt_id].items():
+                if place in self._new and comparison.run.pk not in self._taken:
+                    self._take_as_edited(self._new[place], comparison)
+
+    def _may_be_an_edit(self, comparison: Comparison) -> bool:
+        run = comparison.run
+        if comparison.obstacle or run.pk in self._taken:
+            return False
+        if run.evidence != self._provenance.evidence:
+            return False
+        # A tool that measures again prints another spread too.
+        only_values = all(each.field == "value" for each in comparison.differences)
+        return only_values or run.evidence == "reported"
+
+    def _is_one_cell(self, comparisons: list[Comparison]) -> bool:
+        """Return whether the file is a table of one figure, which has changed."""
+        is_alone = len(self._new) == 1 and not self._taken
+        fields = [each.field for each in comparisons[0].differences]
+        is_table = self._provenance.evidence == "reported"
+        return is_table and is_alone and fields.count("value") == 1
+
+    def find_edited_facts(self) -> None:
+        """Match a row that an earlier edition of the file has with one other fact."""
+        if not self._new:
+            return
+        editions = [pk for pk, _ in self._unchanged.most_common(MAX_COMPARED)]
+        earlier = unnamed_runs().filter(receipt__in=editions)
+        left_out = defaultdict(list)
+        for stored in stored_runs(run for run in earlier if run.pk not in self._taken):
+            left_out[stored.run.source_id, frozenset(stored.values)].append(stored)
+        for entry in list(self._new.values()):
+            values = frozenset(values_of(entry.record))
+            alike = left_out[entry.source.pk, values] if values else []
+            for stored in alike[-MAX_COMPARED:]:
+                comparison = compare(self._catalog, stored, entry.record)
+                is_free = stored.run.pk not in self._taken and not comparison.obstacle
+                if is_free and len(comparison.differences) == 1:
+                    self._take_as_edited(entry, comparison)
+                    break
+
+    def warn(self) -> None:
+        warnings = self.found.warnings
+        for figure in self._outdated[:MAX_NAMED]:
+            warnings.append(
+                f"The {figure.metric} of run {figure.run_id} has been corrected to "
+                f"{figure.printed}, and the file does not change that."
+            )
+        if self._read_otherwise:
+            warnings.append(
+                f"An earlier release read this very file otherwise, as "
+                f"{_listed(self._read_otherwise)}. To publish today's reading, "
+                "withdraw that first."
+            )
+        if not self._new:
+            return
+        rivals = []
+        for place in self._new.keys() & self._resembled.keys():
+            rivals += [each.run.pk for each in self._resembled[place] if each.unchanged]
+        of_file = Run.everything.filter(receipt__sha256=self._sha256, evidence="raw")
+        rivals += of_file.values_list("pk", flat=True)
+        standing = FigureVersion.everything.filter(until=None, withdrawn=False)
+        rivals = sorted(set(rivals) - self._taken)[:MAX_NEW_REMEMBERED]
+        if rivals := list(
+            standing.filter(run__in=rivals).values_list("run", flat=True)
+        ):
+            warnings.append(
+                f"Some of the new figures are already in {_listed(rivals)}. "
+                "If this import replaces that, withdraw it."
+            )
+
+    def _take_as_known(
+        self, entry: _Entry, run: Run, outdated: Iterable[FigureVersion] = ()
+    ) -> None:
+        self.found.known[entry.place] = run.pk
+        self._taken.add(run.pk)
+        self._unchanged[run.receipt_id] += len(entry.record.figures)
+        self._outdated += outdated
+
+    def _take_as_edited(self, entry: _Entry, comparison: Comparison) -> None:
+        self.found.edited[entry.place] = comparison.run.pk
+        self.found.differences += comparison.differences
+        self._taken.add(comparison.run.pk)
+        self._new.pop(entry.place, None)
+        self._outdated += comparison.outdated
+
+    def _read_by_earlier_rules(self, run: Run) -> bool:
+        """Return whether the run came from this very file, by another reader."""
+        now = self._provenance.format
+        is_earlier = run.format != now.name or run.format_version < now.version
+        return is_earlier and run.receipt.sha256 == self._sha256
+
+    def _has_same_options(self, run: Run) -> bool:
+        options = self._provenance.options
+        stored = run.import_options
+        return (stored.get("set", {}), stored.get("adopt", "")) == (
+            options.set,
+            options.adopt,
+        )
+
+
+def _listed(run_ids: Iterable[int]) -> str:
+    ids = sorted(set(run_ids))
+    named = ", ".join(str(pk) for pk in ids[:MAX_NAMED])
+    if len(ids) > MAX_NAMED:
+        return f"{counted(len(ids), 'run')} ({named} and more)"
+    return f"run {named}" if len(ids) == 1 else f"runs {named}"

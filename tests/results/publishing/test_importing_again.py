@@ -1,0 +1,169 @@
+"""A file that the site has seen before: respelled, edited, or measured again."""
+
+from dataclasses import replace
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from results.core.errors import ConflictError, RefusalError
+from results.formats.base import ImportOptions
+from results.models import AuditEntry, Change, Correction, Run, Source
+from results.publishing.edits import EditedError, Edits
+from results.publishing.importing import dry_run_warnings, import_files, read_file
+from tests.support.builders import correct, figure, load, problems, sheet
+from tests.support.files import FIXTURES
+
+pytestmark = pytest.mark.django_db
+
+TABLE = (
+    b"Model,GPU,Quant,Prefill,Decode\n"
+    b"Tiny 8B,RTX 4090,Q4_K_M,900,54.6 \xc2\xb1 0.4\n"
+    b"Large 70B,RTX 4090,Q4_K_M,200,9.5\n"
+)
+BENCH = (FIXTURES / "llama-bench_Q8_0.md").read_bytes()
+
+
+def load_with(content, edits=None, **settings):
+    file = read_file("a.csv", content, ImportOptions(set=settings))
+    return import_files([file], actor="test", edits=edits)
+
+
+def changes():
+    return list(Change.objects.values_list("field", "old", "new"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"RTX 4090", b"rtx-4090"),
+        (b"RTX 4090", b"NVIDIA GeForce RTX 4090"),
+        (b"Tiny 8B", b"acme/Tiny-8B-GGUF"),
+        (b"9.5", b"9.50"),
+    ],
+)
+@pytest.mark.parametrize(
+    "content", [TABLE, sheet({"hardware": "RTX 4090", "value": "9.5"})]
+)
+def test_another_spelling_adds_nothing(content, old, new):
+    first = load(content)
+    entries = AuditEntry.objects.count()
+    assert load(content.replace(old, new)).known_runs == first.new_runs
+    assert AuditEntry.objects.count() == entries
+
+
+def test_a_tools_output_is_known_under_another_spelling_but_not_another_machine():
+    [run] = load_with(BENCH, model="Smol", hardware="RTX 4090").new_runs
+    again = load_with(BENCH, model="smol", hardware="NVIDIA GeForce RTX 4090")
+    assert again.known_runs == [run]
+    other = load_with(BENCH, model="Smol", hardware="RTX 3090")
+    assert len(other.new_runs) == 1
+    assert f"already in run {run}" in " ".join(other.warnings)
+
+
+@pytest.mark.parametrize(
+    ("content", "old", "new", "change"),
+    [
+        (TABLE, b"54.6", b"56.4", ("value", "54.6", "56.4")),
+        (TABLE, b"0.4", b"0.7", ("stddev", "0.4", "0.7")),
+        (TABLE, b"Q4_K_M,200", b"Q8_0,200", ("quant", "Q4_K_M", "Q8_0")),
+        (TABLE, b"Large 70B", b"Large 72B", ("model", "Large 70B", "Large 72B")),
+        (b"Model,GPU,Decode\nTiny,A,50", b"50", b"51", ("value", "50", "51")),
+        (sheet(), b"50.0", b"51.0", ("value", "50.0", "51.0")),
+        (sheet(), b"08-11", b"08-12", ("date", "2026-08-11", "2026-08-12")),
+        (sheet({"depth": 4069}), b"4069", b"4096", ("depth", "4069", "4096")),
+    ],
+)
+def test_one_changed_cell_is_offered_as_a_correction(content, old, new, change):
+    load(content)
+    identities = list(Run.objects.values_list("key", "digest").order_by("pk"))
+    edited = content.replace(old, new)
+    with pytest.raises(EditedError, match="{} from {} to {}".format(*change)):
+        load(edited)
+    assert changes() == []
+
+    assert load_with(edited, Edits(reason="A typo.")).corrections == 1
+    assert changes() == [change]
+    for either in (content, edited):
+        assert len(load(either).known_runs) == len(identities)
+    assert list(Run.objects.values_list("key", "digest").order_by("pk")) == identities
+    assert problems() == []
+
+
+def test_an_old_edition_does_not_undo_a_correction_and_says_so():
+    load(TABLE)
+    correct("value", figure=figure(printed="9.5").figure_id, new_value=9)
+    assert "has been corrected to 9," in load(TABLE).warnings[0]
+    load_with(TABLE.replace(b"54.6", b"56.4"), Edits(reason="A typo."))
+    assert changes() == [("value", "9.5", "9"), ("value", "54.6", "56.4")]
+    assert figure(printed="56.4").stddev == 0.4
+
+
+def test_new_rows_and_a_correction_are_stored_together():
+    load(TABLE)
+    edited = TABLE.replace(b"900", b"910").replace(b"200", b"210")
+    report = load_with(edited + b"Mid 30B,RTX 4090,Q4_K_M,400,20\n", Edits("Typos."))
+    assert (len(report.new_runs), len(report.changes)) == (1, 2)
+    assert Correction.objects.get().reason == "Typos."
+
+
+def test_a_setup_that_is_measured_again_is_a_new_run():
+    load(b"Model,GPU,Prefill,Decode\nTiny,A,900,50")
+    assert len(load(b"Model,GPU,Prefill,Decode\nTiny,A,910,51").new_runs) == 1
+    one_cell = b"Model,GPU,Prefill,Decode\nTiny,A,910,52"
+    assert len(load_with(one_cell, Edits(as_new=True)).new_runs) == 1
+    assert changes() == []
+
+
+def test_a_withdrawn_run_is_not_corrected_but_succeeded():
+    first, _ = load(TABLE).new_runs
+    correct("withdraw", runs=(first,))
+    assert len(load(TABLE.replace(b"54.6", b"56.4")).new_runs) == 1
+
+
+def test_what_no_correction_can_do_is_refused_by_name():
+    load(sheet())
+    with pytest.raises(RefusalError, match="it has no such prefill_tps"):
+        load_with(sheet({}, {"metric": "prefill_tps"}), Edits(reason="More."))
+
+
+def test_only_the_previewed_changes_are_published():
+    load(TABLE)
+    with pytest.raises(ConflictError):
+        load_with(TABLE.replace(b"900", b"910"), Edits("A typo.", fingerprint="other"))
+
+
+def test_a_file_that_an_earlier_reader_read_otherwise_adds_nothing():
+    first = load(TABLE)
+    file = read_file("a.csv", TABLE, ImportOptions(set={"config": "threads=8"}))
+    now = file.provenance.format
+    file.provenance.format = replace(now, version=now.version + 1)
+    report = import_files([file], actor="test")
+    assert report.known_runs == first.new_runs
+    assert "An earlier release read this very file otherwise" in report.warnings[0]
+
+
+def test_the_command_offers_and_publishes_the_correction(tmp_path):
+    load(TABLE)
+    path = tmp_path / "a.csv"
+    path.write_bytes(TABLE.replace(b"900", b"910"))
+    with pytest.raises(CommandError, match=r"900 to 910.*--correct REASON.*--as-new"):
+        call_command("import_results", str(path))
+    call_command("import_results", str(path), "--correct", "A typo.")
+    assert changes() == [("value", "900", "910")]
+
+
+def test_a_source_column_names_the_publisher_that_it_creates():
+    content = b"Model,GPU,Decode,Source\nTiny,A,50,a forum"
+    assert "'a forum'" in " ".join(dry_run_warnings([read_file("a.csv", content)]))
+    assert "'a forum' as the source" in " ".join(load(content).warnings)
+    assert Source.objects.filter(name="a forum").exists()
+    assert "forum" not in " ".join(load(content.replace(b"Tiny", b"Big")).warnings)
+
+
+def test_a_new_run_never_has_two_values_for_one_point():
+    content = sheet({"depth": 64}, {"depth": 64, "value": "60.0"})
+    cause = "Run r1 has two values for decode_tps at depth 64: 50.0 and 60.0"
+    assert cause in dry_run_warnings([read_file("a.csv", content)])[0]
+    with pytest.raises(RefusalError, match=cause):
+        load(content)
+    assert not Run.objects.exists()

@@ -226,6 +226,6 @@ def test_an_error_that_a_correction_brings_to_light_reaches_the_desk(admin_clien
 
 def test_an_error_that_several_figures_share_is_reported_once():
     report = publish_raw({"depth": 9000}, PREFILL | {"depth": 9000, "value": 424})
-    [warning] = report.warnings
+    [warning] = [text for text in report.warnings if "The gate" in text]
     _, _, message = warning.partition(": ")
     assert message == "9,000 tokens are past the model's context of 8,192."

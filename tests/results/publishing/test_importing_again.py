@@ -12,6 +12,7 @@ from results.publishing.edits import EditedError, Edits
 from results.publishing.importing import dry_run_warnings, import_files, read_file
 from tests.support.builders import correct, figure, load, problems, sheet
 from tests.support.files import FIXTURES
+from workers.contract.specs.options import BenchOptions
 
 pytestmark = pytest.mark.django_db
 
@@ -167,3 +168,8 @@ def test_a_new_run_never_has_two_values_for_one_point():
     with pytest.raises(RefusalError, match=cause):
         load(content)
     assert not Run.objects.exists()
+
+
+def test_a_job_measures_a_point_once_however_often_it_is_asked_for():
+    options = BenchOptions(prompt_tokens=[512, 64, 512], depth=[0, 0])
+    assert (options.prompt_tokens, options.depth) == ([512, 64], [0])

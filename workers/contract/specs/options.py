@@ -9,6 +9,7 @@ from workers.contract.messages import Quant
 from workers.contract.specs.settings import (
     Depths,
     OptionalCounts,
+    PairedCounts,
     Repetitions,
     Settings,
     Streams,
@@ -64,8 +65,8 @@ class DepthOptions(Settings):
 
 
 class ConcurrencyOptions(Settings):
-    prompt_tokens: TokenCounts = [1000, 20_000, 500, 5000]
-    output_tokens: TokenCounts = [1000, 2000, 2000, 500]
+    prompt_tokens: PairedCounts = [1000, 20_000, 500, 5000]
+    output_tokens: PairedCounts = [1000, 2000, 2000, 500]
     concurrency: Streams = [1, 100, 250]
     repetitions: Repetitions = 3
 

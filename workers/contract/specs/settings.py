@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 MAX_TOKENS = 2**21
 MAX_LIST_LENGTH = 16
@@ -18,13 +18,18 @@ def _as_on_or_off(value: object) -> object:
 
 
 _ONE_OR_MORE = Field(min_length=1, max_length=MAX_LIST_LENGTH)
+# A run has one value for each point, so a count that is given twice is measured once.
+_DISTINCT = AfterValidator(lambda counts: list(dict.fromkeys(counts)))
 
 Tokens = Annotated[int, Field(ge=1, le=MAX_TOKENS)]
-TokenCounts = Annotated[list[Tokens], _ONE_OR_MORE]
-OptionalCounts = Annotated[list[Tokens], Field(max_length=MAX_LIST_LENGTH)]
+TokenCounts = Annotated[list[Tokens], _ONE_OR_MORE, _DISTINCT]
+PairedCounts = Annotated[list[Tokens], _ONE_OR_MORE]  # they pair up with another list
+OptionalCounts = Annotated[list[Tokens], Field(max_length=MAX_LIST_LENGTH), _DISTINCT]
 ContextSize = Annotated[int, Field(ge=256, le=MAX_TOKENS)]
-Depths = Annotated[list[Annotated[int, Field(ge=0, le=MAX_TOKENS)]], _ONE_OR_MORE]
-Streams = Annotated[list[Annotated[int, Field(ge=1, le=1000)]], _ONE_OR_MORE]
+Depths = Annotated[
+    list[Annotated[int, Field(ge=0, le=MAX_TOKENS)]], _ONE_OR_MORE, _DISTINCT
+]
+Streams = Annotated[list[Annotated[int, Field(ge=1, le=1000)]], _ONE_OR_MORE, _DISTINCT]
 Repetitions = Annotated[int, Field(ge=1, le=100)]
 Switch = Annotated[Literal["on", "off"], BeforeValidator(_as_on_or_off)]
 

@@ -299,6 +299,10 @@ def store(
                     report.corrections += 1
         report.notices += file.notices
 
+    # A lab's files have its first values, and its corrections beside them.
+    if not any(next(file.of(CorrectionData), None) for file in files):
+        for found in report.recognised:
+            report.warn(found.reminders)
     report.warn(catalog.warnings)
     report.warn(_quarantine_warnings(report.held_runs))
     return report

@@ -51,9 +51,19 @@ class Recognised:
     # Whether every edited run lacks a name, and so could be a new measurement.
     may_be_new: bool = True
     warnings: list[str] = field(default_factory=list)
+    # The figures that have been corrected from the value that the file still has.
+    outdated: list[FigureVersion] = field(default_factory=list)
 
     def __contains__(self, place: int) -> bool:
         return place in self.known or place in self.edited
+
+    @property
+    def reminders(self) -> list[str]:
+        return [
+            f"The {figure.metric} of run {figure.run_id} has been corrected to "
+            f"{figure.printed}, and this import does not change that."
+            for figure in self.outdated[:MAX_NAMED]
+        ]
 
 
 class _Entry(NamedTuple):
@@ -96,7 +106,6 @@ class _Search:
         self._new: dict[int, _Entry] = {}  # unmatched and without a name, by place
         self._resembled: dict[int, list[Comparison]] = {}  # by place
         self._read_otherwise: list[int] = []
-        self._outdated: list[FigureVersion] = []
 
     def by_key(self, entries: list[_Entry]) -> list[_Entry]:
         """Match the records whose key is stored, and return the others."""
@@ -241,11 +250,6 @@ class _Search:
 
     def warn(self) -> None:
         warnings = self.found.warnings
-        for figure in self._outdated[:MAX_NAMED]:
-            warnings.append(
-                f"The {figure.metric} of run {figure.run_id} has been corrected to "
-                f"{figure.printed}, and the file does not change that."
-            )
         if self._read_otherwise:
             warnings.append(
                 f"An earlier release read this very file otherwise, as "
@@ -275,14 +279,14 @@ class _Search:
         self.found.known[entry.place] = run.pk
         self._taken.add(run.pk)
         self._unchanged[run.receipt_id] += len(entry.record.figures)
-        self._outdated += outdated
+        self.found.outdated += outdated
 
     def _take_as_edited(self, entry: _Entry, comparison: Comparison) -> None:
         self.found.edited[entry.place] = comparison.run.pk
         self.found.differences += comparison.differences
         self._taken.add(comparison.run.pk)
         self._new.pop(entry.place, None)
-        self._outdated += comparison.outdated
+        self.found.outdated += comparison.outdated
 
     def _read_by_earlier_rules(self, run: Run) -> bool:
         """Return whether the run came from this very file, by another reader."""

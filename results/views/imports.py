@@ -70,7 +70,7 @@ def upload(request: HttpRequest) -> HttpResponse:
                 messages.success(request, report.summary)
                 return redirect("results")
         except RefusalError as refusal:
-            form.add_error(None, str(refusal).replace("--set ", ""))
+            form.add_error(None, str(refusal))
     context = {
         "form": form,
         "columns": [*METRICS, *PLAIN_COLUMNS],

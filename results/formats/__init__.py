@@ -9,16 +9,7 @@ from results.core.records import Item, Notice
 from results.formats.base import MAX_BYTES, UNDECODABLE, Format, FormatError, Upload
 from results.formats.settings import with_options
 from results.formats.tables import catalog, sheet, wide_table
-from results.formats.tools import (
-    aiperf,
-    guidellm,
-    llama_bench,
-    llama_benchy,
-    mlx_lm,
-    ollama,
-    serving_bench,
-    worker_receipt,
-)
+from results.formats.tools import pages, worker_receipt
 
 __all__ = ["FORMATS", "Format", "read", "recognise"]
 
@@ -29,13 +20,8 @@ _IN_ORDER = (
     worker_receipt.FORMAT,
     sheet.FORMAT,
     *catalog.FORMATS,
-    llama_benchy.FORMAT,
-    llama_bench.FORMAT,
-    aiperf.FORMAT,
-    guidellm.FORMAT,
-    serving_bench.FORMAT,
-    ollama.FORMAT,
-    mlx_lm.FORMAT,
+    pages.FORMAT,
+    *pages.TOOLS,
     wide_table.FORMAT,
 )
 FORMATS = {file_format.name: file_format for file_format in _IN_ORDER}
@@ -49,7 +35,8 @@ def recognise(upload: Upload) -> Format:
         )
     for candidate in FORMATS.values():
         if candidate.recognises(upload):
-            return candidate
+            table = _IN_ORDER[-1]
+            return table if pages.gives_way(candidate, table, upload) else candidate
     if not upload.is_workbook and not upload.text.strip():
         raise FormatError("The file is empty.")
     if "\0" in upload.text:  # as in UTF-16 that lacks its byte-order mark
@@ -76,6 +63,8 @@ def read(upload: Upload, file_format: Format) -> Iterator[Item]:
     if not has_result:
         problem = f"This looks like {file_format.name}, but it holds no result."
         raise FormatError(" ".join([problem, *upload.warnings[:3]]))
+    if file_format in (pages.FORMAT, *pages.TOOLS):
+        pages.name_skipped_tables(upload)
     yield from _warnings(upload)
 
 

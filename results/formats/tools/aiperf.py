@@ -92,12 +92,12 @@ def _with_numbers(metric: str, stats: JsonObject) -> JsonObject:
     return stats | {name: unquoted(metric, stats[name]) for name in given}
 
 
-def _is_header(keys: set[str]) -> bool:
+def is_header(keys: set[str]) -> bool:
     return "metric" in keys and ("avg" in keys or "value" in keys)
 
 
 def _tables(upload: Upload) -> list[Grid]:
-    tables = find_tables(upload, _is_header)
+    tables = find_tables(upload, is_header)
     return [table for table in tables if table.mentions(CSV_MARKERS)]
 
 

@@ -1,7 +1,6 @@
 """Reads GuideLLM's JSON report, in its old and its new layout."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 
 from pydantic import BaseModel
@@ -11,13 +10,10 @@ from results.formats.base import Format, FormatError, Upload
 from results.formats.tools.load_test import LoadTest, spread
 from results.formats.tools.values import (
     JsonObject,
-    as_number,
+    as_day,
     as_object,
-    unquoted,
     wrong_value,
 )
-
-LATEST_START = 4e9  # in Unix time
 
 
 class _Benchmark(BaseModel):
@@ -107,7 +103,7 @@ def _load_test(benchmark: _Benchmark, settings: _Settings, totals: _Totals) -> L
         mean_output_tokens=_mean(benchmark, "output_token_count"),
         concurrency=1 if strategy.type_ == "synchronous" else strategy.streams,
         request_rate=_rounded_rate(strategy.rate),
-        date=_day(benchmark.start_time),
+        date=as_day("start_time", benchmark.start_time),
     )
 
 
@@ -139,15 +135,6 @@ def _rounded_rate(rate: object) -> object:
         return round(rate, 3)
     except InvalidOperation:
         raise wrong_value("rate", rate, "it has too many digits") from None
-
-
-def _day(start_time: object) -> str:
-    seconds = float(as_number("start_time", unquoted("start_time", start_time)))
-    try:
-        started = datetime.fromtimestamp(min(seconds, LATEST_START), UTC)
-    except (ValueError, OverflowError, OSError):
-        raise wrong_value("start_time", start_time, "it is not a Unix time") from None
-    return started.date().isoformat()
 
 
 FORMAT = Format("GuideLLM", 1, "raw", _benchmarks, read)

@@ -5,21 +5,26 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from results.core.records import FigureData, Item, RunData
+from results.core.records import FigureData, Item
 from results.formats.base import Format, FormatError, Upload
 from results.formats.tables.grid import (
     Grid,
+    IsHeader,
     Row,
     find_tables,
     heading_key,
     mapped_columns,
 )
+from results.formats.tools import llama_benchy
+from results.formats.tools.gathering import Part, one_run_a_setup
 from results.formats.tools.llama_bench_log import (
     Invocation,
     invocations,
     without_device_tables,
 )
 from results.formats.tools.llama_bench_setup import backend_of, run_of
+from results.formats.tools.llama_cpp_log import Start, starts, starts_of_records
+from results.formats.tools.llama_cpp_runs import Result, runs_of, varied_settings
 from results.formats.tools.mean_cells import read_mean
 from results.formats.tools.values import MAX_EXPONENT, JsonObject
 from workers.contract import llama_bench_point
@@ -48,53 +53,53 @@ MARKDOWN_NAMES = {
     "gpu": "hardware",  # not the tool's, but people add it
     "ot": "tensor_buft_overrides",
 }
-# These say what was measured, what came out, and what a run's own columns hold.
-NOT_SETTINGS = re.compile(
-    r"(model|build|avg|stddev|samples|rss|vram)_.*|n_(prompt|gen|depth)"
-    r"|test(_time)?|t_s(_.*)?|size|params"
-    r"|.pu_info|backends|type_[kv]|flash_attn|hardware|diff|speedup"
-)
 
 
 def _recognises(upload: Upload) -> bool:
-    return bool(_json_results(upload) or _tables(upload))
+    return bool(_json_results(upload) or _tables(upload, is_header))
 
 
 def read(upload: Upload) -> Iterator[Item]:
+    lines = upload.text.split("\n")
+    setups = _json_results(upload)
+    printed_by = starts_of_records(lines, "avg_ts", len(setups))
+    for table in _tables(upload, is_header):
+        by_line = dict(_table_results(table))
+        logged = starts(lines, by_line)
+        unlogged = Start()  # a workbook has no log
+        setups += by_line.values()
+        printed_by += [logged.get(number, unlogged) for number in by_line]
+    results = [
+        Result(start.conditions | setup, _figures(setup, upload), start)
+        for setup, start in zip(setups, printed_by, strict=True)
+    ]
+    yield from runs_of(results, upload)
+
+
+def _read_version_1(upload: Upload) -> Iterator[Item]:
     results = _json_results(upload)
-    for table in _tables(upload):
-        results.extend(_table_results(table))
-    varied = _varied_settings(results)
-    runs: dict[str, RunData] = {}
+    for table in _tables(upload, _has_columns):
+        results += [result for _, result in _table_results(table)]
+    varied = varied_settings(results)
+    parts = []
     for result in results:
-        try:
-            point = llama_bench_point(_as_timed(result))
-        except EngineOutputError as error:
-            raise FormatError(str(error)) from error
-        if point is None:
-            upload.warnings.append(
-                f"pp{result['n_prompt']}+tg{result['n_gen']} is neither prefill nor "
-                "decode, and is left out."
-            )
-            continue
-        new_run = run_of(result, varied, upload)
-        run = runs.setdefault(new_run.digest(), new_run)
-        run.figures.append(FigureData(**asdict(point)))
-    yield from runs.values()
+        if figures := _figures(result, upload):
+            parts.append(Part(run_of(result, varied, upload), figures))
+    yield from one_run_a_setup(parts)
 
 
-def _varied_settings(results: list[JsonObject]) -> list[str]:
-    keys: set[str] = set()
-    for result in results:
-        keys.update(result)
-    varied = []
-    for key in sorted(keys):
-        if NOT_SETTINGS.fullmatch(key):
-            continue
-        values = {str(result.get(key)) for result in results}
-        if len(values) > 1:
-            varied.append(key)
-    return varied
+def _figures(result: JsonObject, upload: Upload) -> list[FigureData]:
+    try:
+        point = llama_bench_point(_as_timed(result))
+    except EngineOutputError as error:
+        raise FormatError(str(error)) from error
+    if point is None:
+        upload.warnings.append(
+            f"pp{result['n_prompt']}+tg{result['n_gen']} is neither prefill nor "
+            "decode, and is left out."
+        )
+        return []
+    return [FigureData(**asdict(point))]
 
 
 def _as_timed(result: JsonObject) -> JsonObject:
@@ -110,39 +115,43 @@ def _json_results(upload: Upload) -> list[JsonObject]:
     return list(upload.objects_with("avg_ts", "n_gen"))
 
 
-def _is_header(keys: set[str]) -> bool:
+def is_header(keys: set[str]) -> bool:
+    return _has_columns(keys) and not llama_benchy.is_header(keys)
+
+
+def _has_columns(keys: set[str]) -> bool:
     if "avg_ts" in keys and "n_gen" in keys:
         return True
     has_speed = any(key.startswith("t_s") for key in keys)
     return has_speed and "test" in keys and ("model" in keys or "backend" in keys)
 
 
-def _tables(upload: Upload) -> list[Grid]:
-    return find_tables(upload, _is_header, without_device_tables(upload.text))
+def _tables(upload: Upload, is_header: IsHeader) -> list[Grid]:
+    return find_tables(upload, is_header, without_device_tables(upload.text))
 
 
-def _table_results(table: Grid) -> Iterator[JsonObject]:
-    """Yield each row of a table in the JSON's terms."""
+def _table_results(table: Grid) -> Iterator[tuple[int, JsonObject]]:
+    """Yield each row's number, and the row in the JSON's terms."""
     mapped = mapped_columns(table.upload)
     table.renames = {key: heading_key(column) for key, column in mapped.items()}
     table.is_numeric = lambda key: key in ("avg_ts", "stddev_ts", "t_s")
     table.is_tool_output = True
     lines = table.upload.text.split("\n")
-    rows = _whole_rows(table, lines)
+    rows = whole_rows(table, lines)
     markdown_rows = {row.number: row.cells for row in rows if not _is_csv(row)}
     printed_by = invocations(lines, markdown_rows)
     for row in rows:
         if _is_csv(row):
-            yield _from_csv(row)
+            yield row.number, _from_csv(row)
         elif result := _from_markdown(row, printed_by.get(row.number, Invocation())):
-            yield result
+            yield row.number, result
 
 
 def _is_csv(row: Row) -> bool:
     return "avg_ts" in row.cells
 
 
-def _whole_rows(table: Grid, lines: list[str]) -> list[Row]:
+def whole_rows(table: Grid, lines: list[str]) -> list[Row]:
     rows = []
     for row in table.rows():
         if table.delimiter and _is_cut_off(row, lines[row.number - 1]):
@@ -223,10 +232,10 @@ def _check_columns(row: Row) -> None:
     speeds = [heading for key, heading in row.headings.items() if key.startswith("t_s")]
     if not speeds:
         raise row.refusal("t/s is missing")
-    raise row.refusal(
-        f"the table compares {', '.join(speeds)}; "
-        f"choose one, as in --set 'map:{speeds[-1]}=t/s'"
-    )
+    refusal = row.refusal(f"the table compares {', '.join(speeds)}; choose one")
+    refusal.advice = f"Add --set 'map:{speeds[-1]}=t/s'."
+    raise refusal
 
 
-FORMAT = Format("llama-bench", 1, "raw", _recognises, read)
+VERSION_1 = Format("llama-bench", 1, "raw", _recognises, _read_version_1)
+FORMAT = Format("llama-bench", 2, "raw", _recognises, read, earlier=(VERSION_1,))

@@ -98,7 +98,7 @@ def _read_log_line(line: str, current: Invocation) -> Invocation:
         if has_rows:  # it crashed before it printed its build
             current = Invocation()
         current.commands.append(line)
-    elif device := _device(line):
+    elif device := device_in(line):
         # CUDA and Vulkan list their devices once, but SYCL does so for each model.
         if has_rows and device.backend != "SYCL":
             current = Invocation()
@@ -106,7 +106,7 @@ def _read_log_line(line: str, current: Invocation) -> Invocation:
     return current
 
 
-def _device(line: str) -> Device | None:
+def device_in(line: str) -> Device | None:
     for backend, pattern in DEVICES.items():
         if found := pattern.search(line):
             return Device(backend, int(found[1]), found[2].strip())

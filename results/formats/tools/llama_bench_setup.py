@@ -1,6 +1,7 @@
 """Works out the model, devices and settings behind one of llama-bench's results."""
 
 import re
+from collections.abc import Set
 from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator
@@ -24,6 +25,12 @@ IK_FIELDS = {"mla_attn", "fused_moe", "attn_max_batch", "mla", "fmoe", "amb", "r
 # Vulkan adds its driver and the chip's code name to a GPU's name.
 DRIVER = re.compile(r" \((?!R\)|TM\)|tm\)).*")
 ALL_LAYERS = 99
+# These say what was measured, what came out, and what a run's own columns hold.
+NOT_SETTINGS = re.compile(
+    r"(model|build|avg|stddev|samples|rss|vram)_.*|n_(prompt|gen|depth)"
+    r"|test(_time)?|t_s(_.*)?|size|params"
+    r"|.pu_info|backends|type_[kv]|flash_attn|hardware|diff|speedup"
+)
 
 
 def _is_on(value: object) -> bool:
@@ -99,7 +106,16 @@ def backend_of(row: JsonObject) -> str:
     return _Setup.model_validate(row).backend
 
 
-def run_of(row: JsonObject, varied: list[str], upload: Upload) -> RunData:
+def backend_for_prompts(row: JsonObject) -> str:
+    """Return the GPU backend that takes the prompts of a run with no layers on it."""
+    setup = _Setup.model_validate(row)
+    if setup.n_gpu_layers != "0" or _is_on(row.get("no_op_offload")):
+        return ""
+    backend = backend_of(row | {"n_gpu_layers": ""})
+    return "" if backend == "CPU" else backend
+
+
+def run_of(row: JsonObject, varied: Set[str], upload: Upload) -> RunData:
     """Return the run that a result belongs to, without figures.
 
     `varied` are the settings that differ within the file, and so tell its runs apart.
@@ -110,7 +126,7 @@ def run_of(row: JsonObject, varied: list[str], upload: Upload) -> RunData:
         model = ""
     hardware = _hardware(setup, upload)
     is_ik = bool(IK_FIELDS & row.keys()) or "@pp" in setup.test
-    config = {key: row.get(key) for key in varied} | _changed_settings(setup)
+    config = {key: row[key] for key in row if key in varied} | _changed_settings(setup)
     config["backend"] = None if setup.backend == "CPU" else setup.backend
     return RunData.model_validate(
         {

@@ -5,6 +5,7 @@ Unlike llama-bench it times a server, whose wait covers both depth and prompt.
 
 import re
 from collections.abc import Iterator, Sized
+from itertools import pairwise
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 from results.core.records import FigureData, Item, RunData
 from results.formats.base import Format, Upload
 from results.formats.tables.grid import Grid, Row, find_tables
+from results.formats.tools.gathering import Part, one_value_a_point
 from results.formats.tools.load_test import named_run
 from results.formats.tools.mean_cells import read_mean
 from results.formats.tools.values import (
@@ -31,6 +33,7 @@ PRINTED_DATE = re.compile(r"^date: (\d{4}-\d\d-\d\d)", re.MULTILINE | re.IGNOREC
 MARKER_COLUMNS = {"ttfr_ms", "e2e_ttft_ms", "peak_t_s", "t_s_req", "ttfr_mean"}
 # This is the scenario of the pass that fills a cache for the next one.
 FILLING = "filling the context"
+CLIENT = "client=llama-benchy"
 
 
 class _Benchmark(BaseModel):
@@ -70,18 +73,43 @@ def _recognises(upload: Upload) -> bool:
 
 
 def read(upload: Upload) -> Iterator[Item]:
+    tests = list(_json_tests(upload)) or _with_their_prompts(list(_table_tests(upload)))
+    parts = []
+    for model, day, figures in tests:
+        run = named_run(model, protocol="bench", config=CLIENT, date=day)
+        parts.append(Part(run, figures))
+    yield from map(_under_its_protocol, one_value_a_point(parts, upload))
+
+
+def _read_version_1(upload: Upload) -> Iterator[Item]:
     runs: dict[str, RunData] = {}
     for model, day, figures in list(_json_tests(upload)) or _table_tests(upload):
         if model not in runs:
-            runs[model] = named_run(
-                model, protocol="bench", config="client=llama-benchy", date=day
-            )
+            runs[model] = named_run(model, protocol="bench", config=CLIENT, date=day)
         runs[model].figures += figures
     for run in runs.values():
-        if any((figure.concurrency or 1) > 1 for figure in run.figures):
-            run.protocol = "concurrency"
         if run.figures:
-            yield run
+            yield _under_its_protocol(run)
+
+
+def _under_its_protocol(run: RunData) -> RunData:
+    if any((figure.concurrency or 1) > 1 for figure in run.figures):
+        run.protocol = "concurrency"
+    return run
+
+
+def _with_their_prompts(tests: list[_Measured]) -> list[_Measured]:
+    """Give each generation the prompt above it, in a table with several prompt sizes.
+
+    Its own row does not name one, so those rows would all be the same point.
+    """
+    figures = [figure for test in tests for figure in test.figures]
+    sizes = {figure.prompt_tokens for figure in figures if not figure.scenario}
+    if len(sizes - {None}) > 1:
+        for above, figure in pairwise(figures):
+            if figure.output_tokens:
+                figure.prompt_tokens = above.prompt_tokens
+    return tests
 
 
 def _figures(workload: JsonObject, metrics: dict[str, JsonObject]) -> list[FigureData]:
@@ -145,7 +173,7 @@ def _json_stats(name: str, given: object) -> JsonObject:
     return {"value": stats.mean, "stddev": stats.std, "n": len(samples) or None}
 
 
-def _is_header(keys: set[str]) -> bool:
+def is_header(keys: set[str]) -> bool:
     has_test = "test" in keys or "test_name" in keys
     return has_test and bool(keys & MARKER_COLUMNS)
 
@@ -155,7 +183,7 @@ def _is_numeric(key: str) -> bool:
 
 
 def _tables(upload: Upload) -> list[Grid]:
-    return find_tables(upload, _is_header)
+    return find_tables(upload, is_header)
 
 
 def _table_tests(upload: Upload) -> Iterator[_Measured]:
@@ -202,4 +230,5 @@ def _row_stats(row: Row, unit: str, *keys: str) -> JsonObject:
     return {}
 
 
-FORMAT = Format("llama-benchy", 1, "raw", _recognises, read)
+VERSION_1 = Format("llama-benchy", 1, "raw", _recognises, _read_version_1)
+FORMAT = Format("llama-benchy", 2, "raw", _recognises, read, earlier=(VERSION_1,))

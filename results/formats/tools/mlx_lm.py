@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from results.core.records import FigureData, Item, RunData
+from results.core.records import FigureData, Item
 from results.formats.base import Format, Upload
+from results.formats.tools.gathering import Part, one_run_a_setup, one_value_a_point
 from results.formats.tools.load_test import named_run
 from results.formats.tools.values import JsonObject, as_whole
 
@@ -44,11 +45,18 @@ def _recognises(upload: Upload) -> bool:
 
 
 def read(upload: Upload) -> Iterator[Item]:
+    return one_value_a_point(_parts(upload), upload)
+
+
+def _read_version_1(upload: Upload) -> Iterator[Item]:
+    return one_run_a_setup(_parts(upload))
+
+
+def _parts(upload: Upload) -> Iterator[Part]:
     results = [*GENERATED.finditer(upload.text), *AVERAGES.finditer(upload.text)]
     results.sort(key=re.Match.start)
-    runs: dict[tuple[str, str], RunData] = {}
     model = settings = ""
-    previous_end = 0
+    previous_end = command = 0
     # Many results may share one long command.
     workload_of = cache(_benchmark_workload)
     for result in results:
@@ -58,6 +66,7 @@ def read(upload: Upload) -> Iterator[Item]:
         if COMMAND.search(before):
             model = _last(MODEL, before) or ""
             settings = before
+            command += 1
         elif "Timing with" in before:
             settings = before
 
@@ -67,10 +76,8 @@ def read(upload: Upload) -> Iterator[Item]:
         else:
             workload = workload_of(settings)
             trials = list(TRIAL.finditer(before))
-        new_run = named_run(model, engine="mlx-lm", protocol=workload.protocol)
-        run = runs.setdefault((model, workload.protocol), new_run)
-        run.figures.extend(_figures(result, trials, workload))
-    yield from runs.values()
+        run = named_run(model, engine="mlx-lm", protocol=workload.protocol)
+        yield Part(run, list(_figures(result, trials, workload)), command)
 
 
 def _last(pattern: re.Pattern[str], text: str) -> str | None:
@@ -125,4 +132,5 @@ def _spread(samples: list[float]) -> JsonObject:
     }
 
 
-FORMAT = Format("mlx-lm", 1, "raw", _recognises, read)
+VERSION_1 = Format("mlx-lm", 1, "raw", _recognises, _read_version_1)
+FORMAT = Format("mlx-lm", 2, "raw", _recognises, read, earlier=(VERSION_1,))

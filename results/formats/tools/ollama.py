@@ -1,14 +1,28 @@
 """Reads the answers of Ollama's API, and what `ollama run --verbose` prints."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal, DecimalException
 
 from results.core.records import FigureData, Item, RunData
 from results.formats.base import NAMED_IN_FILE, Format, FormatError, Upload
+from results.formats.tools.gathering import Part, one_run_a_setup, one_value_a_point
 from results.formats.tools.ollama_console import has_printed_rate, printed_answers
-from results.formats.tools.values import JsonObject, as_number, as_text, unquoted
+from results.formats.tools.prompt_cache import CacheWatch, after_cache
+from results.formats.tools.values import (
+    JsonObject,
+    as_count,
+    as_number,
+    as_text,
+    unquoted,
+)
 
+CACHED = "prompt_eval_cached_count"
+NO_SPEED = (
+    "Ollama's answer gives no duration for the prompt or the generation, "
+    "so no speed follows from it."
+)
 FASTEST_PREFILL = 250  # times the decode speed
 QUANT_IN_TAG = re.compile(r"[:-]((?:UD-)?I?Q\d\w*|B?FP?16)$", re.IGNORECASE)
 
@@ -30,24 +44,66 @@ def _is_answer(found: JsonObject) -> bool:
 
 
 def read(upload: Upload) -> Iterator[Item]:
-    runs: dict[tuple[str, str], RunData] = {}
+    watch = CacheWatch(upload)
+    parts = []
     for answer in _answers(upload):
-        figures = _figures(answer, upload)
-        if not figures:
-            continue
-        model = as_text("model", answer.get("model") or "")
-        day = as_text("created_at", answer.get("created_at") or "")[:10]
-        run = runs.setdefault((model, day), _new_run(model, day))
-        run.figures += figures
-    if not runs:
-        raise FormatError(
-            "Ollama's answer gives no duration for the prompt or the generation, "
-            "so no speed follows from it."
+        if figures := _figures_less_the_cache(answer, watch):
+            parts.append(Part(_run_of(answer), figures, str(answer.get("command"))))
+    if not parts:
+        raise FormatError(" ".join([NO_SPEED, *upload.warnings[:1]]))
+    _keep_longest_loads(parts, upload)
+    yield from one_value_a_point(parts, upload)
+
+
+def _read_version_1(upload: Upload) -> Iterator[Item]:
+    parts = []
+    for answer in _answers(upload):
+        if figures := _figures(answer, _prefill_figure(answer), upload):
+            parts.append(Part(_run_of(answer), figures))
+    if not parts:
+        raise FormatError(NO_SPEED)
+    yield from one_run_a_setup(parts)
+
+
+def _keep_longest_loads(parts: list[Part], upload: Upload) -> None:
+    """Leave one load time for each start."""
+    loads = defaultdict(list)
+    for part in parts:
+        if part.figures[-1].metric == "load_s":
+            loads[part.run.digest(), part.start].append(part.figures)
+    for answers in loads.values():
+        answers.sort(key=lambda figures: figures[-1].value or 0, reverse=True)
+        for figures in answers[1:]:
+            figures.pop()
+            upload.warnings.append(
+                "Of several answers' load times only the longest is kept, "
+                "since a model that is still loaded takes almost none."
+            )
+
+
+def _figures_less_the_cache(answer: JsonObject, watch: CacheWatch) -> list[FigureData]:
+    upload = watch.upload
+    if answer.get(CACHED) is not None:
+        # The count includes the cached tokens; the duration and a printed rate do not.
+        cached = as_count(CACHED, answer[CACHED])
+        whole = as_count("prompt_eval_count", answer.get("prompt_eval_count") or 0)
+        processed = max(whole - cached, 1 if cached else 0)
+        prefill = _prefill_figure(answer | {"prompt_eval_count": processed})
+        return _figures(
+            answer, prefill and after_cache(prefill, cached, upload), upload
         )
-    yield from runs.values()
+
+    prefill = _prefill_figure(answer)
+    figures = _figures(answer, prefill, upload)
+    if prefill and prefill.value:
+        output_tokens = figures[0].output_tokens or 0
+        watch.check(str(answer.get("model")), prefill, prefill.value, output_tokens)
+    return figures
 
 
-def _new_run(model: str, day: str) -> RunData:
+def _run_of(answer: JsonObject) -> RunData:
+    model = as_text("model", answer.get("model") or "")
+    day = as_text("created_at", answer.get("created_at") or "")[:10]
     quant = QUANT_IN_TAG.search(model) if ":" in model else None
     return RunData(
         model=model.removesuffix(":latest"),
@@ -59,9 +115,10 @@ def _new_run(model: str, day: str) -> RunData:
     )
 
 
-def _figures(answer: JsonObject, upload: Upload) -> list[FigureData]:
+def _figures(
+    answer: JsonObject, prefill: FigureData | None, upload: Upload
+) -> list[FigureData]:
     decode = _decode_figure(answer, upload)
-    prefill = _prefill_figure(answer)
     if decode and prefill and _came_from_the_cache(prefill, decode):
         prefill.flags = ["cached_prompt", "one_shot"]
         upload.warnings.append(
@@ -136,4 +193,5 @@ def _came_from_the_cache(prefill: FigureData, decode: FigureData) -> bool:
     return passes < Decimal("0.5") or (passes < 2 and times_decode > FASTEST_PREFILL)
 
 
-FORMAT = Format("Ollama", 1, "raw", _recognises, read)
+VERSION_1 = Format("Ollama", 1, "raw", _recognises, _read_version_1)
+FORMAT = Format("Ollama", 2, "raw", _recognises, read, earlier=(VERSION_1,))

@@ -9,7 +9,8 @@ from results.formats.tables.cells import PLAIN_CHARACTERS
 from results.formats.tools.values import JsonObject
 
 LINE = re.compile(
-    r"(?P<phase>total|load|prompt eval|eval) (?P<kind>duration|count|rate)"
+    r"(?P<phase>total|load|prompt eval|eval) "
+    r"(?P<kind>duration|count|rate|(?<=prompt eval )cached)"
     r"[*`]*:[\s*`]{0,100}"
     r"(?P<value>(?:\d[\d,.]{0,30}(?: ?(?:[mnuµμ]s|[hms])(?![a-z]) ?)?){1,3})"
     r"|ollama run (?:(?:--(?:keepalive|format) \S+|-\S+) +){0,9}"
@@ -42,22 +43,23 @@ def has_printed_rate(text: str) -> bool:
 def printed_answers(text: str) -> Iterator[JsonObject]:
     """Yield each answer's statistics in the API's terms, and its printed rates."""
     answer: JsonObject = {}
-    model = ""
+    started: JsonObject = {"model": ""}
     text = MICRO_SIGN.sub("µ", text).translate(PLAIN_CHARACTERS)
     for line in LINE.finditer(text):
         if answer and _starts_another(line, answer):
-            yield answer | {"model": model}
+            yield answer | started
             answer = {}
         if line["model"]:
-            model = line["model"]
+            started = {"model": line["model"], "command": line.start()}
         else:
             answer[_key(line)] = _value(line)
     if answer:
-        yield answer | {"model": model}
+        yield answer | started
 
 
 def _key(line: re.Match[str]) -> str:
-    return f"{line['phase']}_{line['kind']}".lower().replace(" ", "_")
+    key = f"{line['phase']}_{line['kind']}".lower().replace(" ", "_")
+    return key.replace("cached", "cached_count")
 
 
 def _starts_another(line: re.Match[str], answer: JsonObject) -> bool:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 
-from results.core.records import Item, RunData
+from results.core.records import LARGEST_VALUE, Item, RunData
 from results.formats.base import Format, Upload
 from results.formats.tools.load_test import PERCENTILES, LoadTest, spread
 from results.formats.tools.serving_console import summaries
@@ -18,6 +19,9 @@ OLDER_NAMES = {
 }
 # The backend "openai" says only how the server was spoken to.
 ENGINES_BY_BACKEND = {"sglang": "SGLang", "vllm": "vLLM"}
+# These metrics rest on the count of output tokens.
+BY_TOKEN_COUNT = ("total_output_tps", "tpot_ms")
+PEAK_SLACK = Decimal("1.05")
 
 
 def _results(upload: Upload) -> list[JsonObject]:
@@ -45,29 +49,50 @@ def _printed_results(text: str) -> list[JsonObject]:
     ]
 
 
-def read(upload: Upload) -> Iterator[Item]:
+def read(upload: Upload, disputed: tuple[str, ...] = BY_TOKEN_COUNT) -> Iterator[Item]:
     for result in _results(upload):
         if "output_throughput" in result:
-            yield from _runs(result, upload)
+            yield from _runs(result, upload, disputed)
         else:
             upload.warnings.append(
                 "A summary that gives no output throughput is left out: "
                 "it may be cut off."
             )
+    if len(_printed_results(upload.text)) > len(_saved_results(upload)) > 0:
+        upload.warnings.append(
+            "The printed summaries are skipped, since the file has JSON too. "
+            "If they are other tests, import them on their own."
+        )
 
 
-def _runs(result: JsonObject, upload: Upload) -> Iterator[RunData]:
+def _runs(
+    result: JsonObject, upload: Upload, disputed: tuple[str, ...]
+) -> Iterator[RunData]:
     test = _load_test(result)
-    throughput = {"value": result["output_throughput"]}
-    if disagreement := _recount_disagreement(result):
-        throughput |= {"flags": ["remeasure_queued"], "note": disagreement}
-        upload.warnings.append(disagreement)
     figures = {
-        "total_output_tps": throughput,
+        "total_output_tps": {"value": result["output_throughput"]},
         "ttft_ms": _timing(result, "ttft"),
         "tpot_ms": _timing(result, "tpot"),
     }
+    if disagreement := _recount_disagreement(result):
+        for metric in disputed:
+            figures[metric] |= {"flags": ["remeasure_queued"], "note": disagreement}
+        upload.warnings.append(disagreement)
+    _warn_of_a_mean_above_the_peak(result, upload)
     return test.runs(upload, figures)
+
+
+def _warn_of_a_mean_above_the_peak(result: JsonObject, upload: Upload) -> None:
+    mean, peak = result["output_throughput"], result.get("max_output_tokens_per_s")
+    if not isinstance(mean, int | Decimal) or not isinstance(peak, int | Decimal):
+        return
+    # The peak is of whole seconds, so a short test's mean may pass it a little.
+    if 0 < peak < LARGEST_VALUE and mean > peak * PEAK_SLACK:
+        upload.warnings.append(
+            f"The mean throughput of {mean} tok/s is above the peak of {peak}. "
+            "The peak counts streamed chunks, so either a chunk held several tokens, "
+            "as with speculative decoding, or the token count is wrong."
+        )
 
 
 def _load_test(result: JsonObject) -> LoadTest:
@@ -136,4 +161,8 @@ def _timing(result: JsonObject, timing: str) -> JsonObject:
     return spread(result.get(f"mean_{timing}_ms"), stats)
 
 
-FORMAT = Format("vLLM or SGLang serving benchmark", 1, "raw", _results, read)
+NAME = "vLLM or SGLang serving benchmark"
+VERSION_1 = Format(
+    NAME, 1, "raw", _results, partial(read, disputed=("total_output_tps",))
+)
+FORMAT = Format(NAME, 2, "raw", _results, read, earlier=(VERSION_1,))

@@ -21,6 +21,7 @@ CONSOLE_NAMES = {
     "total generated tokens (retokenized)": "total_output_tokens_retokenized",
     "output token throughput (tok/s)": "output_throughput",
     "output token throughput": "output_throughput",
+    "peak output token throughput (tok/s)": "max_output_tokens_per_s",
 }
 LABELS = "|".join(re.escape(label) for label in CONSOLE_NAMES)
 # Anywhere in a line, since a container's or a CI job's log puts a prefix before each.

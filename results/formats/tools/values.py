@@ -5,14 +5,18 @@ typed `object`, and the record that receives it checks it. What it does not use 
 never checked, so a tool may change or garble that freely.
 """
 
+from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 
+from results.core.records import LARGEST_COUNT, LARGEST_VALUE
 from results.formats.base import FormatError
 
 JsonObject = dict[str, object]
 
 # Beyond this power of ten, arithmetic could overflow or take minutes.
 MAX_EXPONENT = 2000
+LATEST_TIME = 4e9  # in Unix time
+MAX_DECIMALS = 6
 
 
 def wrong_value(name: str, value: object, cause: str) -> FormatError:
@@ -51,6 +55,32 @@ def as_finite(name: str, value: object) -> Decimal:
 def as_whole(name: str, value: object) -> int:
     """Return the whole part of a number, which may be given as text."""
     return int(as_finite(name, unquoted(name, value)))
+
+
+def as_count(name: str, value: object) -> int:
+    count = as_whole(name, value)
+    if not 0 <= count <= LARGEST_COUNT:
+        raise wrong_value(name, value, "it is not a count")
+    return count
+
+
+def as_amount(name: str, value: object) -> Decimal:
+    """Return a speed or a time, without the noise in a float's last digits."""
+    amount = as_finite(name, unquoted(name, value))
+    if not 0 <= amount <= LARGEST_VALUE:
+        raise wrong_value(name, value, "it is out of range")
+    if int(amount.as_tuple().exponent) < -MAX_DECIMALS:
+        return round(amount, MAX_DECIMALS)
+    return amount
+
+
+def as_day(name: str, unix_time: object) -> str:
+    seconds = float(as_number(name, unquoted(name, unix_time)))
+    try:
+        moment = datetime.fromtimestamp(min(seconds, LATEST_TIME), UTC)
+    except (ValueError, OverflowError, OSError):
+        raise wrong_value(name, unix_time, "it is not a Unix time") from None
+    return moment.date().isoformat()
 
 
 def unquoted(name: str, value: object) -> object:

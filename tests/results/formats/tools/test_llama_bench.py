@@ -59,7 +59,7 @@ def test_a_long_log_keeps_its_devices():
     log = (
         CARD_A
         + "load: a line of a verbose log\n" * 30_000
-        + markdown(HEADER, *[row()] * 2000)
+        + markdown(HEADER, *[row(test=f"tg{length}") for length in range(1, 2001)])
         + "build: abc123 (7)\n"
     )
     assert columns(log, "hardware", "engine_build") == [("Card A", "abc123")] * 2000

@@ -1,0 +1,140 @@
+"""Reads a page that holds several tools' output, and names the tables that it skips."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, pairwise
+
+from pydantic import ValidationError
+
+from results.core.errors import first_problem
+from results.core.records import Item, RunData
+from results.formats.base import Format, FormatError, Upload
+from results.formats.tables import markdown, workbook
+from results.formats.tables.grid import HEADER_WITHIN, MAX_COLUMNS, heading_key
+from results.formats.tables.lines import Line
+from results.formats.tools import (
+    aiperf,
+    guidellm,
+    llama_batches,
+    llama_bench,
+    llama_benchy,
+    llama_timings,
+    lm_studio,
+    mlx_lm,
+    ollama,
+    serving_bench,
+)
+from results.formats.tools.llama_bench_log import without_device_tables
+
+TOOLS = (
+    llama_benchy.FORMAT,
+    llama_bench.FORMAT,
+    llama_batches.BATCHED_FORMAT,
+    llama_batches.SWEEP_FORMAT,
+    aiperf.FORMAT,
+    guidellm.FORMAT,
+    serving_bench.FORMAT,
+    ollama.FORMAT,
+    mlx_lm.FORMAT,
+    lm_studio.FORMAT,
+    llama_timings.FORMAT,
+)
+# People quote these beside a table of their own, which is then what the page is about.
+QUOTED = (
+    llama_batches.BATCHED_FORMAT,
+    llama_batches.SWEEP_FORMAT,
+    lm_studio.FORMAT,
+    llama_timings.FORMAT,
+)
+TOOL_HEADERS = (
+    llama_benchy.is_header,
+    llama_bench.is_header,
+    llama_batches.BATCHED.is_header,
+    llama_batches.SWEEP.is_header,
+    aiperf.is_header,
+)
+
+
+def _tools_on(upload: Upload) -> list[Format]:
+    found = [tool for tool in TOOLS if tool.recognises(upload)]
+    if len(found) > 1 and llama_timings.FORMAT in found:
+        # A benchmark ends with these, and so does the log of a server that it timed.
+        found.remove(llama_timings.FORMAT)
+        upload.warnings.append(
+            f"llama.cpp's timings beside the output of {found[0].name} are skipped, "
+            "since they may time the same work. If not, import them on their own."
+        )
+    return found
+
+
+def _recognises(upload: Upload) -> bool:
+    return len(_tools_on(upload)) > 1
+
+
+def read(upload: Upload) -> Iterator[Item]:
+    """Yield what each tool gives. One that is refused does not cost the others."""
+    refusals = {}
+    tools = _tools_on(upload)
+    for tool in tools:
+        try:
+            items = list(tool.read(upload))
+        except ValidationError as error:
+            refusals[tool.name] = FormatError(f"{first_problem(error)}.")
+        except FormatError as error:
+            refusals[tool.name] = error
+        else:
+            yield from items
+    for name, refusal in refusals.items():
+        if len(refusals) == len(tools):
+            raise refusal
+        upload.warn(f"The output of {name} is skipped. {refusal}", refusal.advice)
+
+
+def gives_way(tool: Format, table: Format, upload: Upload) -> bool:
+    """Return whether the page only quotes the tool, beside a table that gives runs."""
+    if tool not in QUOTED or not any(_other_tables(upload)):
+        return False
+    trial = replace(upload)  # so that its warnings are its own
+    try:
+        has_runs = any(isinstance(item, RunData) for item in table.read(trial))
+    except (FormatError, ValidationError):
+        return False
+    if has_runs:
+        upload.warnings.append(
+            f"The output of {tool.name} beside the table is skipped. "
+            "To keep it, import it on its own."
+        )
+    return has_runs
+
+
+def name_skipped_tables(upload: Upload) -> None:
+    """Warn of each table that is no tool's, since its evidence is of another kind."""
+    for table in _other_tables(upload):
+        upload.warnings.append(
+            f"{table} is not a tool's own, and is skipped. "
+            "If it holds results, import it on its own."
+        )
+
+
+def _other_tables(upload: Upload) -> Iterator[str]:
+    """Yield the place of each sheet or Markdown table that has no tool's header."""
+    if upload.is_workbook:
+        for sheet in workbook.sheets(upload.content):
+            top = list(islice(sheet.lines(), HEADER_WITHIN))
+            if any(any(line.cells) for line in top) and not any(map(_is_tools, top)):
+                yield f"The sheet {sheet.title}"
+    elif "|" in upload.text:
+        lines = markdown.rows(without_device_tables(upload.text))
+        for before, line in pairwise(lines):
+            if not before.cells and len(line.cells) > 1 and not _is_tools(line):
+                yield f"The table at row {line.number} ({', '.join(line.cells)[:80]})"
+
+
+def _is_tools(header: Line) -> bool:
+    keys = {heading_key(cell) for cell in header.cells[:MAX_COLUMNS]}
+    return any(is_header(keys) for is_header in TOOL_HEADERS)
+
+
+# What it reads changes with any of its tools, and so does this sum.
+VERSION = sum(tool.version for tool in TOOLS)
+FORMAT = Format("several tools", VERSION, "raw", _recognises, read)

@@ -9,9 +9,11 @@ from results.core.records import Item, Notice
 from results.formats.base import MAX_BYTES, UNDECODABLE, Format, FormatError, Upload
 from results.formats.settings import with_options
 from results.formats.tables import catalog, sheet, wide_table
+from results.formats.tables.plans.proposing import Proposal, propose
+from results.formats.tables.plans.settling import settle
 from results.formats.tools import pages, worker_receipt
 
-__all__ = ["FORMATS", "Format", "read", "recognise"]
+__all__ = ["FORMATS", "Format", "proposal_for", "read", "recognise", "settle_plan"]
 
 MAX_WARNINGS = 50
 
@@ -45,6 +47,17 @@ def recognise(upload: Upload) -> Format:
     if upload.warnings:
         cause = upload.warnings[0]
     raise FormatError(f"{cause} These can be imported: {', '.join(FORMATS)}.")
+
+
+def proposal_for(upload: Upload) -> Proposal | None:
+    """Return the plan proposed for a file's tables, or None if it needs no plan."""
+    return propose(upload) if recognise(upload) is wide_table.FORMAT else None
+
+
+def settle_plan(upload: Upload, file_format: Format) -> None:
+    """Put in the upload's options the plan to follow and to record, or else none."""
+    plan = settle(upload) if file_format is wide_table.FORMAT else None
+    upload.options = upload.options.model_copy(update={"plan": plan})
 
 
 def read(upload: Upload, file_format: Format) -> Iterator[Item]:

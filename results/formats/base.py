@@ -15,6 +15,7 @@ from bs4.dammit import UnicodeDammit
 
 from results.core.errors import RefusalError
 from results.core.records import Item, Record
+from results.formats.plan import Plan
 from workers.shared.terminal import without_terminal_codes
 
 MAX_BYTES = 64 * 2**20
@@ -54,6 +55,7 @@ class ImportOptions(Record):
     pinned_build: str = ""
     run_key: str = ""  # a job's
     encoding: str = ""  # of the stored bytes; if blank, the library chooses
+    plan: Plan | None = None  # how to read a wide table
 
 
 def choose_encoding(content: bytes) -> str:

@@ -22,6 +22,7 @@ SETTABLE = (
     "decimal",
     "date_order",
     "blanks",
+    "guesses",
 )
 
 
@@ -42,10 +43,13 @@ def with_options(items: Iterable[Item], options: ImportOptions) -> Iterator[Item
 
 def _require_settable(names: Iterable[str]) -> None:
     for name in names:
-        if name not in SETTABLE and not name.startswith(("map:", "model:")):
+        if name not in SETTABLE and not name.startswith(
+            ("map:", "model:", "title:", "mark:")
+        ):
             raise FormatError(
                 f"{name!r} cannot be set. "
-                f"These can: {', '.join(SETTABLE)}, map:HEADING, model:NAME."
+                f"These can: {', '.join(SETTABLE)}, map:HEADING, model:NAME, "
+                "title:NUMBER, mark:SIGN."
             )
 
 

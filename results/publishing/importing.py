@@ -190,6 +190,7 @@ def read_file(
         given = Upload(content, options or ImportOptions())
         upload = _as_stored(given)
         file_format = formats.recognise(upload)
+        formats.settle_plan(upload, file_format)
         provenance = Provenance(
             upload.content,
             file_format,

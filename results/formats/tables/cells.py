@@ -28,6 +28,16 @@ def tidied(cell: str) -> str:
     return " ".join(cell.split()).casefold()
 
 
+def decimal_marks_in(cells: Iterable[str]) -> set[str]:
+    """Return the decimal marks that the cells show beyond doubt."""
+    marks = set()
+    for cell in cells:
+        if not isinstance(cell, Typed):
+            for number in re.findall(r"\d[\d.,]*\d", cell):
+                marks.add(numerals.decimal_mark(number))
+    return marks - {""}
+
+
 @dataclass
 class Spelling:
     """How one table writes numbers and dates. A bad cell raises ValueError.
@@ -39,6 +49,8 @@ class Spelling:
     number_cells: Callable[[], Iterable[str]]
     date_cells: Callable[[], Iterable[str]]
     semicolons: bool = False
+    decimal: str = ""  # the decimal mark, if it is already known
+    date_order: str = ""
 
     def count(self, cell: str) -> int | None:
         """Return the cell's whole number, or None if it is blank."""
@@ -112,20 +124,15 @@ class Spelling:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        given = self.upload.options.set.get("decimal", "")
+        given = self.upload.options.set.get("decimal", self.decimal)
         if given in (",", "."):
             return {given}
-        marks = set()
-        for cell in self.number_cells():
-            if not isinstance(cell, Typed):
-                for number in re.findall(r"\d[\d.,]*\d", cell):
-                    marks.add(numerals.decimal_mark(number))
-        return marks - {""}
+        return decimal_marks_in(self.number_cells())
 
     @cached_property
     def _date_order(self) -> str:
         """The order of day and month, or "" if the table shows neither or both."""
-        given = self.upload.options.set.get("date_order", "")
+        given = self.upload.options.set.get("date_order", self.date_order)
         if given in ("dmy", "mdy"):
             return given
         orders = {dates.order_shown(self._text(cell)) for cell in self.date_cells()}

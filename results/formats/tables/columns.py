@@ -28,14 +28,14 @@ def meanings_of(rows: list[Row]) -> dict[str, str]:
 
     meanings = {}
     for key, heading in written.items():
-        if meaning := mapped.get(key) or _meaning(key, heading, columns):
+        if meaning := mapped.get(key) or meaning_of(key, heading, columns):
             meanings[key] = meaning
 
     if "hardware" not in meanings.values():
-        if machine := _machine_column(meanings, columns):
+        if machine := machine_column(meanings, columns):
             meanings[machine] = "hardware"
 
-    if _has_many_streams(meanings, columns):
+    if has_many_streams(meanings, columns):
         for key, heading in written.items():
             is_decode = meanings.get(key) == "decode_tps"
             if is_decode and key not in mapped and headings.sums_streams(key):
@@ -51,7 +51,7 @@ def _filled_cells(rows: list[Row], key: str) -> list[str]:
     return [row.text(key) for row in rows if row.text(key)]
 
 
-def _meaning(key: str, heading: str, columns: Columns) -> str:
+def meaning_of(key: str, heading: str, columns: Columns) -> str:
     if COMPARISON.search(heading):
         return ""
     if "s_tg_t_s" in columns:
@@ -82,7 +82,7 @@ def _cells_fit(column: str, cells: list[str]) -> bool:
     return True
 
 
-def _machine_column(meanings: dict[str, str], columns: Columns) -> str:
+def machine_column(meanings: dict[str, str], columns: Columns) -> str:
     for key in headings.MACHINE_HEADINGS:
         if key in columns and key not in meanings and _holds_names(columns[key]):
             return key
@@ -106,7 +106,7 @@ def _holds_lengths(key: str, columns: Columns) -> bool:
     return False
 
 
-def _has_many_streams(meanings: dict[str, str], columns: Columns) -> bool:
+def has_many_streams(meanings: dict[str, str], columns: Columns) -> bool:
     for key, cells in columns.items():
         if meanings.get(key) == "concurrency" or key in BATCH_HEADINGS:
             if any(re.search(r"[2-9]|\d\d", cell) for cell in cells):

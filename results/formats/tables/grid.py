@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property, lru_cache, partial
 from itertools import islice
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from pydantic import ValidationError
 
@@ -45,9 +45,22 @@ def _key_of(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+class Origin(Protocol):
+    """The table that a row is from."""
+
+    @property
+    def upload(self) -> Upload: ...
+    @property
+    def place(self) -> str: ...
+    @property
+    def delimiter(self) -> str: ...
+    @property
+    def spelling(self) -> Spelling: ...
+
+
 @dataclass(frozen=True)
 class Row:
-    table: "Grid"
+    table: Origin
     number: int
     cells: dict[str, str]  # by heading_key
     headings: dict[str, str]  # as they are written
@@ -145,7 +158,7 @@ class Grid:
     def rows(self) -> Iterator[Row]:
         header = None
         for index, line in enumerate(self.lines()):
-            _require_within_limits(index, line)
+            require_within_limits(index, line)
             if not line.cells and self.delimiter == "|":
                 header = None  # a Markdown table has ended
             if not any(line.cells):
@@ -234,7 +247,7 @@ def _filled(cells: list[str]) -> int:
     return len(cells) - cells.count("")
 
 
-def _require_within_limits(index: int, line: Line) -> None:
+def require_within_limits(index: int, line: Line) -> None:
     if index > MAX_ROWS or len(line.cells) > MAX_COLUMNS:
         raise FormatError(
             f"Row {line.number} is past the limit of {MAX_ROWS:,} rows "

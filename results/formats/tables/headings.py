@@ -89,7 +89,7 @@ def meaning(key: str) -> str:
     """Return a metric, one of PLAIN_COLUMNS, or "" if the heading does not say."""
     if key in PLAIN_COLUMNS or key in frozen.METRICS:
         return key
-    bare = DEPTH.sub("", _without_mean(key))
+    bare = DEPTH.sub("", without_mean(key))
     bare = LENGTH.sub(r"\1", bare)
     bare = RATE.sub("rate", bare)
     bare = re.sub(r"(_rate)+", "_rate", bare)
@@ -99,7 +99,7 @@ def meaning(key: str) -> str:
     return ""
 
 
-def _without_mean(key: str) -> str:
+def without_mean(key: str) -> str:
     words = MEAN.sub("", key).split("_")
     return "_".join(word for word in words if word)
 
@@ -108,7 +108,7 @@ def _without_mean(key: str) -> str:
 def workload(key: str, written: str) -> Mapping[str, str]:
     """Return the lengths that a heading such as tg128 @ d4096 gives, by column."""
     lengths = {}
-    if found := LENGTH.match(_without_mean(key)):
+    if found := LENGTH.match(without_mean(key)):
         phase, length = found.groups()
         if re.search(r"(?i)tg ?@", written):
             return {"depth": length}  # tg @ 32K says how full the context was

@@ -41,16 +41,27 @@ def rows(text: str) -> Iterator[Line]:
             yield Line(number, _cells(line[:MAX_LINE_LENGTH]))
 
 
+def without_words_after_headers(text: str) -> str:
+    """Return the text, line for line, without words after a header's last border."""
+    lines = text.split("\n")
+    for index in range(len(lines) - 2):
+        header, rule, row = lines[index : index + 3]
+        if _is_header_rule(rule) and row.rstrip().endswith("|"):
+            if header.count("|") == row.count("|") and LEFT_BORDER.match(header):
+                lines[index] = header[: header.rindex("|") + 1]
+    return "\n".join(lines)
+
+
 def _is_header_rule(line: str) -> bool:
     return "|" in line and "-" in line and bool(RULE.fullmatch(line))
 
 
 def _cells(line: str) -> list[str]:
     inner = line.rstrip().removesuffix("|")
-    return [_plain(cell.strip()) for cell in UNESCAPED_BAR.split(inner)]
+    return [plain(cell.strip()) for cell in UNESCAPED_BAR.split(inner)]
 
 
-def _plain(cell: str) -> str:
+def plain(cell: str) -> str:
     if not MARKUP.search(cell):
         return cell
     cell = LINK.sub(r"\1", cell)

@@ -52,7 +52,7 @@ def test_receipts_with_no_recorded_encoding_verify(monkeypatch):
 
 
 def misread_wide_tables(monkeypatch, version):
-    wide_table = formats.FORMATS["wide table"]
+    wide_table = formats.FORMATS["wide table"].as_of_version(1)
 
     def read(upload):
         for item in wide_table.read(upload):

@@ -124,9 +124,10 @@ def test_a_blank_name_is_the_one_above_only_when_the_importer_says_so():
 def test_several_tables_on_a_page():
     first = markdown("GPU | Decode", "A | 5")
     second = markdown("GPU | Decode | Fan", "A | 6 | loud")
-    unknown, titles = read(f"## One\n{first}\n## Two\n{second}").warnings
+    unknown, titles, again = read(f"## One\n{first}\n## Two\n{second}").warnings
     assert "'Fan' is not understood" in unknown
-    assert "2 tables have no model column" in titles
+    assert "such as 'One' and 'Two', are not read" in titles
+    assert "another run" in again
 
 
 def test_a_speed_that_could_be_any_is_named():
@@ -138,5 +139,5 @@ def test_a_speed_that_could_be_any_is_named():
 
 
 def test_a_row_labelled_with_a_metric_is_no_header():
-    with pytest.raises(FormatError, match="No header row"):
+    with pytest.raises(FormatError, match="a row for each metric"):
         read(markdown("Before | After", "Decode | 54.6", "12 | 13"))

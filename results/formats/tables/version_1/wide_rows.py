@@ -1,23 +1,19 @@
 """Turns the rows of a wide table into runs and figures."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from results.core.records import FigureData, RunData, usual_engine
-from results.core.vocabulary import frozen
+from results.core.records import FigureData, RunData
 from results.core.vocabulary.metrics import METRICS
-from results.formats.tables import headings
+from results.formats.tables import conditions, headings
 from results.formats.tables.grid import Row, mapped_columns
 from results.formats.tables.numerals import AMBIGUOUS_MARK, MARK_ADVICE
-from results.formats.tables.sheet import SharedFields, run_facts, shared_fields
+from results.formats.tables.sheet import SharedFields, shared_fields
 from results.formats.tables.units import TIME_UNITS, unit_factor
-from workers.contract import backend_named
 
 NAME_COLUMNS = ("model", "hardware")
-LABEL_TOLERANCE_PERCENT = 15  # between a prompt's length and its label, such as 4K
 BLANKS_ADVICE = "If it is the one above, add --set blanks=above."
 
 
@@ -41,8 +37,10 @@ def read_rows(rows: list[Row], meanings: dict[str, str]) -> Iterator[RowResult]:
         shared = shared_fields(sheet_row)
         context = sheet_row.read("context", row.table.spelling.count)
         if context and context_is_label:
-            _flag_cut_prompt(sheet_row, shared, context)
-        facts = _facts(sheet_row, None if context_is_label else context)
+            conditions.flag_cut_prompt(
+                sheet_row, shared, context, sheet_row.cells["context"]
+            )
+        facts = conditions.facts_of(sheet_row, None if context_is_label else context)
         figures = []
         for key, metric in metrics.items():
             if figure := _figure(row, key, metric, shared):
@@ -108,46 +106,7 @@ def _fill_blanks(rows: list[Row], name: str) -> None:
 def _context_matches_prompt(row: Row) -> bool:
     context = row.read("context", row.table.spelling.count)
     prompt = row.read("prompt_tokens", row.table.spelling.count)
-    if not context or not prompt:
-        return False
-    return 100 * abs(prompt - context) < LABEL_TOLERANCE_PERCENT * context
-
-
-def _flag_cut_prompt(row: Row, shared: SharedFields, label: int) -> None:
-    """Flag the row's figures if its prompt is much shorter than its label says."""
-    prompt = shared.counts.get("prompt_tokens")
-    if prompt and 100 * (label - prompt) > LABEL_TOLERANCE_PERCENT * label:
-        row.table.upload.warnings.append(
-            f"Row {row.number} is labelled {row.cells['context']}, "
-            f"but its prompt had {prompt:,} tokens: the two disagree."
-        )
-        shared.flags.append("cut_prompt")
-        shared.counts["prompt_tokens_asked"] = label
-
-
-def _facts(row: Row, allocated_context: int | None) -> RunData:
-    config = row.text("config").split()
-    if not all(re.match(r"[^=]+=", word) for word in config):
-        # A label in the author's words still tells runs apart.
-        config = [f"setup={'_'.join(config)}"]
-
-    engine = row.text("engine")
-    backend = row.text("backend")
-    if not engine and usual_engine(backend) in frozen.ENGINES:
-        engine = backend  # people use the word for both
-    elif backend:
-        config.append(f"backend={_usual_backend(backend)}")
-
-    if allocated_context:
-        config.append(f"ctx={allocated_context}")
-    return run_facts(row, engine=engine, config=" ".join(config))
-
-
-def _usual_backend(backend: str) -> str:
-    usual = backend_named(backend)
-    if backend.isalpha() and usual != "CPU":
-        return usual
-    return "_".join(backend.split())
+    return conditions.is_label_for(context, prompt)
 
 
 def _figure(row: Row, key: str, metric: str, shared: SharedFields) -> FigureData | None:

@@ -1,0 +1,223 @@
+"""Reads a file's tables by a plan."""
+
+from collections.abc import Iterable, Iterator
+
+from results.core.records import Item, Notice
+from results.formats.base import FormatError, Upload
+from results.formats.plan import FIELDS, UNDECIDED, Plan, TablePlan
+from results.formats.tables import numerals
+from results.formats.tables.cells import BLANKS
+from results.formats.tables.grid import SUMMARIES, heading_key, unknown_column
+from results.formats.tables.lines import Line
+from results.formats.tables.plans import layout
+from results.formats.tables.plans.decimals import ONE_NUMBER, DecimalEvidence
+from results.formats.tables.plans.layout import Table
+from results.formats.tables.plans.rows import LISTS, Found, RowReader
+from results.formats.tables.points import Runs, point_of
+
+BLANKS_ADVICE = "If it is the one above, add --set blanks=above."
+
+
+def read_by_plan(upload: Upload, plan: Plan) -> Iterator[Item]:
+    """Yield the runs that the plan finds, and name whatever it leaves out."""
+    readers: list[RowReader] = []
+    groups = layout.by_shape(_planned_tables(upload, plan))
+    evidence = DecimalEvidence(groups, plan)
+    for shape, tables in groups.items():
+        table_plan = plan.for_shape(shape)
+        if table_plan is None or not table_plan.has_figures:
+            _name_as_skipped(upload, tables, table_plan)
+            continue
+        tables = _as_planned(tables, table_plan)
+        _require_one_column_each(tables[0], table_plan)
+        yield from _undecided_columns(upload, tables[0], table_plan)
+        spelling = evidence.spelling(upload, tables, table_plan)
+        readers += [RowReader(upload, table, table_plan, spelling) for table in tables]
+    _warn_of_titles(upload, readers)
+    runs = Runs()
+    for reader in readers:
+        _read_table(reader, runs)
+    yield from runs
+
+
+def _planned_tables(upload: Upload, plan: Plan) -> list[Table]:
+    shapes = {table.shape for table in plan.tables}
+
+    def is_header(line: layout.Candidate) -> bool:
+        return layout.shape_of(line.cells) in shapes
+
+    for delimiter in layout.DELIMITERS:
+        if layout.has_header(upload, delimiter, is_header):
+            return layout.split(upload, delimiter, is_header)
+    return []
+
+
+def _as_planned(tables: list[Table], plan: TablePlan) -> list[Table]:
+    """Return the tables the way round that the plan has them, if it fits them."""
+    if plan.turned:
+        tables = [table.turned() for table in tables]
+    for table in tables:
+        if not layout.fits(plan, table):
+            raise FormatError(f"{table.name} has other columns than its plan.")
+    return tables
+
+
+def _name_as_skipped(
+    upload: Upload, tables: list[Table], plan: TablePlan | None
+) -> None:
+    why = "no column is known to hold a metric"
+    if plan and plan.skip:
+        why = "the plan says so"
+    for table in tables:
+        upload.warn(
+            f"{table.name} is skipped: {why}.", upload.advice.get(table.shape, "")
+        )
+
+
+def _require_one_column_each(table: Table, plan: TablePlan) -> None:
+    seen: dict[str, int] = {}
+    for index, column in enumerate(plan.columns):
+        for name in (column.holds, column.then):
+            if name in seen:
+                raise _two_columns(table, seen[name], index, f"the {name}")
+            if name in (*FIELDS, "test") and name not in LISTS:
+                seen[name] = index
+
+
+def _two_columns(table: Table, first: int, second: int, what: str) -> FormatError:
+    one, other = table.headings[first], table.headings[second]
+    option = f"#{first + 1}" if heading_key(one) == heading_key(other) else one
+    return FormatError(
+        f"{table.place}Row {table.header.number}: two columns give {what}, "
+        f"{one!r} and {other!r}. Choose one, or say how they differ.",
+        advice=f"To take the second, add --set 'map:{option}=ignore'.",
+    )
+
+
+def _undecided_columns(
+    upload: Upload, table: Table, plan: TablePlan
+) -> Iterator[Notice]:
+    for index, column in enumerate(plan.columns):
+        heading = table.headings[index]
+        is_used = heading or any(layout.cells_under([table], index))
+        if column.holds == UNDECIDED and is_used:
+            notice = unknown_column(heading or f"#{index + 1}")
+            notice.advice = upload.advice.get(notice.text, notice.advice)
+            yield notice
+
+
+def _warn_of_titles(upload: Upload, read: list[RowReader]) -> None:
+    """Warn where titles that are not read may be all that tells tables apart."""
+    unread: dict[tuple[str, int], dict[str, None]] = {}
+    for reader in read:
+        plan = reader.plan
+        is_named = {"model", "hardware"} <= plan.given
+        for level, title in enumerate(reader.table.titles):
+            if not any(plan.titles[level : level + 1]):
+                rivals = plan.shape if is_named else ""
+                unread.setdefault((rivals, level), {})[title] = None
+    for (_, level), titles in unread.items():
+        if len(titles) > 1:
+            one, other, *_ = titles
+            upload.warn(
+                f"The tables' titles, such as {one!r} and {other!r}, are not read.",
+                f"If they matter, add --set title:{level + 1}=COLUMN.",
+            )
+
+
+def _read_table(reader: RowReader, runs: Runs) -> None:
+    lines = list(_lines_with_figures(reader))
+    _require_clear_points(reader, lines)
+    for name in ("model", "hardware"):
+        _fill_blanks(reader, lines, name)
+    for line in lines:
+        for figures in _by_run(reader.read(line)):
+            _require_distinct_points(reader.table, figures)
+            place = f"{reader.place}Row {line.number}"
+            warning = runs.add(
+                figures[0].facts, [each.figure for each in figures], place
+            )
+            if warning:
+                reader.upload.warn(warning)
+
+
+def _lines_with_figures(reader: RowReader) -> Iterator[Line]:
+    """Yield the rows that have a figure, each with a cell for every column."""
+    width = len(reader.plan.columns)
+    for number, cells in reader.table.rows:
+        row = f"{reader.place}Row {number}"
+        is_lone = len(cells) - cells.count("") == 1 and not any(cells[2:])
+        is_remark = is_lone and width > 2 and not ONE_NUMBER.fullmatch("".join(cells))
+        if is_remark or cells[0].casefold() in SUMMARIES:
+            words = " ".join(cells)[:80]
+            reader.upload.warn(f"{row} is taken as a remark or a sum: {words!r}.")
+            continue
+        problem = f"{row} has {len(cells)} cells under {reader.table.width} headings"
+        if any(cells[max(width, reader.table.width) :]):
+            raise FormatError(f"{problem}, so its values cannot be told apart.")
+        if reader.delimiter and len(cells) < width:
+            reader.upload.warn(f"{problem}; the last ones are taken as blank.")
+        line = Line(number, (cells + [""] * width)[:width])
+        if reader.has_figure(line):
+            yield line
+        else:
+            reader.upload.warn(f"{row} gives no figure, and is left out.")
+            yield Line(number, _only_names(reader.plan, line))
+
+
+def _only_names(plan: TablePlan, line: Line) -> list[str]:
+    """Return a row's model and hardware alone, which the rows below may take."""
+    return [
+        cell if column.holds in ("model", "hardware") else ""
+        for column, cell in zip(plan.columns, line.cells, strict=True)
+    ]
+
+
+def _require_clear_points(reader: RowReader, lines: list[Line]) -> None:
+    for index, column in enumerate(reader.plan.columns):
+        cells = [line.cells[index] for line in lines] if column.holds_figures else []
+        if cell := reader.spelling.doubtful_among(cells):
+            raise FormatError(
+                f"{reader.place}Row {lines[cells.index(cell)].number}: "
+                f"{reader.table.headings[index]} {cell!r}: {numerals.AMBIGUOUS_MARK}.",
+                advice=numerals.MARK_ADVICE,
+            )
+
+
+def _fill_blanks(reader: RowReader, lines: list[Line], name: str) -> None:
+    """Fill blanks with the name above, as merged cells mean, if the plan says so."""
+    plan = reader.plan
+    held = [column.holds for column in plan.columns]
+    if name not in held or reader.upload.options.set.get(name):
+        return
+    index = held.index(name)
+    above = ""
+    for line in lines:
+        row = f"{reader.place}Row {line.number}"
+        if line.cells[index].casefold() not in BLANKS:
+            above = line.cells[index]
+        elif above and plan.blanks_above:
+            line.cells[index] = above
+        elif name in plan.gives or name in plan.titles or not reader.has_figure(line):
+            continue
+        elif name == "model":
+            advice = BLANKS_ADVICE if above else ""
+            raise FormatError(f"{row}: the model is missing.", advice=advice)
+        elif above:
+            reader.upload.warn(f"{row} gives no {name}.", BLANKS_ADVICE)
+
+
+def _by_run(found: list[Found]) -> Iterable[list[Found]]:
+    groups: dict[str, list[Found]] = {}
+    for each in found:
+        groups.setdefault(each.facts.digest(), []).append(each)
+    return groups.values()
+
+
+def _require_distinct_points(table: Table, found: list[Found]) -> None:
+    columns: dict[object, int] = {}
+    for each in found:
+        point = point_of(each.figure)
+        if point in columns:
+            raise _two_columns(table, columns[point], each.column, each.figure.metric)
+        columns[point] = each.column

@@ -1,0 +1,1 @@
+"""Replays the wide tables that were stored with no plan. Nothing here may change."""

@@ -203,7 +203,7 @@ def _stored_fields(version: FigureVersion) -> Fields:
 def draft_of(catalog: Catalog, differences: list[Difference]) -> Draft:
     """Return the correction that makes the runs say what the files say."""
     draft = Draft()
-    figures = {}
+    figures: dict[int, FigureVersion] = {}
     for opened in draft.open_all([each.run_id for each in differences]):
         figures |= {figure.figure_id: figure for figure in opened.figures}
     for run_id, figure_id, name, new in differences:

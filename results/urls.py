@@ -15,8 +15,10 @@ from results.views import (
     lab,
     note_forms,
     notes,
+    plans,
     reports,
     review,
+    runs,
     scores,
 )
 
@@ -44,6 +46,9 @@ urlpatterns = [
         name="moderate-report",
     ),
     path("import/", imports.upload, name="import"),
+    path("import/plans/<int:plan_id>/", plans.saved_plan, name="saved-plan"),
+    path("import/plans/<int:plan_id>/delete/", plans.delete_plan, name="delete-plan"),
+    path("runs/<int:run_id>/plan.json", runs.run_plan, name="run-plan"),
     path("notes/new/", note_forms.new_note, name="new-note"),
     path("notes/<slug:slug>/", notes.note_page, name="note"),
     path("notes/<slug:slug>/reviewed/", note_forms.mark_reviewed, name="note-reviewed"),

@@ -21,6 +21,8 @@ from results.publishing.importing import (
     read_file,
     rows_of,
 )
+from results.publishing.proposals import Input, propose_for
+from results.publishing.saved_plans import MAX_PLAN_BYTES, parse_plan
 
 
 class ImportSerializer(serializers.Serializer[object]):
@@ -33,6 +35,12 @@ class ImportSerializer(serializers.Serializer[object]):
         help_text="column=value; may repeat.",
     )
     adopt = serializers.CharField(default="")
+    plan = serializers.FileField(
+        required=False, help_text="Read the tables as this plan says."
+    )
+    propose = serializers.BooleanField(
+        default=False, help_text="Answer with the proposed plan, and store nothing."
+    )
     correct = serializers.CharField(
         default="",
         max_length=MAX_REASON_LENGTH,
@@ -51,6 +59,7 @@ class ImportedSerializer(serializers.Serializer[ImportReport]):
     figures = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="In a dry run."
     )
+    plan = serializers.DictField(required=False, help_text="If `propose` is set.")
     new_runs = serializers.ListField(child=serializers.IntegerField(), required=False)
     known_runs = serializers.ListField(child=serializers.IntegerField(), required=False)
     held_runs = serializers.ListField(child=serializers.IntegerField(), required=False)
@@ -81,10 +90,16 @@ class Imports(generics.GenericAPIView[Any]):
 
 def _import(values: dict[str, Any], actor: str) -> Response:
     options = ImportOptions(set=pairs(values["set"]), adopt=values["adopt"])
-    files = []
-    for upload in values["file"]:
-        content = upload.read(MAX_BYTES + 1)  # enough to tell that it is too large
-        files.append(read_file(upload.name, content, options))
+    if "plan" in values:
+        options.plan = parse_plan(values["plan"].read(MAX_PLAN_BYTES + 1))
+    # One byte too many is enough to tell that a file is too large.
+    inputs = [Input(file.name, file.read(MAX_BYTES + 1)) for file in values["file"]]
+    if values["propose"]:
+        proposed = propose_for(inputs, options)
+        proposed.require_tables()
+        plan = proposed.plan.model_dump(mode="json")
+        return Response({"plan": plan, "warnings": proposed.doubts()})
+    files = [read_file(name, content, options) for name, content in inputs]
     if values["dry_run"]:
         figures = list(rows_of(files))
         return Response({"figures": figures, "warnings": dry_run_warnings(files)})

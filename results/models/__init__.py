@@ -14,6 +14,7 @@ from results.models.estimates import Forecast, Repository, StoredFit
 from results.models.figures import Figure, FigureVersion
 from results.models.lab import LabProfile
 from results.models.notes import Note, NoteImage, NoteSubject, NoteVersion
+from results.models.plans import SavedPlan
 from results.models.review import (
     Dispute,
     Finding,
@@ -48,6 +49,7 @@ __all__ = [
     "Report",
     "Repository",
     "Run",
+    "SavedPlan",
     "SecondReading",
     "SetupRow",
     "Source",

@@ -27,6 +27,7 @@ from results.core.records import (
 from results.formats.base import UTF_8, WINDOWS_1252, ImportOptions, Upload
 from results.formats.secrets import scrub
 from results.formats.tables import sheet
+from results.formats.tables.plans.proposing import Proposal
 from results.models import Change, Finding
 from results.publishing.audit import Log, writing
 from results.publishing.catalog import Catalog
@@ -207,6 +208,12 @@ def read_file(
     if provenance.scrubbed:
         file.add(Notice(text=SCRUBBED))
     return file
+
+
+def propose_plan(name: str, content: bytes, options: ImportOptions) -> Proposal | None:
+    """Return the plan proposed for a file's tables, or None if it needs no plan."""
+    with _naming(name):
+        return formats.proposal_for(_as_stored(Upload(content, options)))
 
 
 def _as_stored(upload: Upload) -> Upload:

@@ -3,12 +3,12 @@
 A browser cannot send a file again by itself, so it waits here under a token.
 """
 
+import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from django.conf import settings
@@ -16,41 +16,48 @@ from django.core.files.uploadedfile import UploadedFile
 
 from results.core.errors import RefusalError
 from results.core.records import Notice, canonical_json, sha256
-from results.formats.base import ImportOptions
-from results.publishing.importing import (
-    ImportReport,
-    ReadFile,
-    import_files,
-    read_file,
-    rows_of,
-)
+from results.formats.base import MAX_BYTES
+from results.publishing.edits import Edits
+from results.publishing.importing import ImportReport, ReadFile, import_files
+from results.publishing.proposals import Input, Proposed
 
 TOKEN_PATTERN = r"^[0-9a-f]{32}$"
 KEPT_SECONDS = 86_400
 MAX_NAME_LENGTH = 50
-PREVIEW_ROWS = 100
+PASTED = "The pasted text"
 
 
 @dataclass
 class KeptUpload:
-    """The files under one token, as some options read them."""
+    """The files under one token, and any pasted text."""
 
     token: str
-    options: ImportOptions
-    files: list[ReadFile]
+    inputs: list[Input]
+    files: list[ReadFile] = field(default_factory=list)
+    fingerprint: str = ""  # differs for other files, settings or plans
 
     @property
-    def fingerprint(self) -> str:
-        """Return a digest that differs for other files or other options."""
-        return sha256(canonical_json([self.token, self.options.stated()]))
+    def names(self) -> list[str]:
+        return [each.name for each in self.inputs]
 
-    def first_rows(self) -> list[Mapping[str, object]]:
-        return list(islice(rows_of(self.files), PREVIEW_ROWS))
+    @property
+    def run_count(self) -> int:
+        return sum(file.run_count for file in self.files)
+
+    def read(self, proposed: Proposed, *, as_new: bool) -> None:
+        self.files = proposed.read()
+        readings = [
+            [sha256(file.provenance.content), file.provenance.options.stated()]
+            for file in self.files
+        ]
+        self.fingerprint = sha256(canonical_json([readings, as_new]))
 
     def unknown_headings(self) -> list[str]:
+        """Return those of the files that have no plan to say what they hold."""
         headings = []
         for file in self.files:
-            headings += [notice.column for notice in file.of(Notice) if notice.column]
+            if not file.provenance.options.plan:
+                headings += [each.column for each in file.of(Notice) if each.column]
         return list(dict.fromkeys(headings))
 
 
@@ -60,32 +67,51 @@ def keep_upload(files: Iterable[UploadedFile]) -> str:
     folder = _folder(token)
     folder.mkdir(parents=True)
     _remove_expired(folder.parent)
-    for number, file in enumerate(files):
-        name = Path(str(file.name)).name[:MAX_NAME_LENGTH]
-        # The number keeps their order, and keeps files of one name apart.
-        with (folder / f"{number:03}-{name}").open("wb") as kept:
-            kept.writelines(file.chunks())
+    try:
+        for number, file in enumerate(files):
+            name = Path(str(file.name)).name[:MAX_NAME_LENGTH]
+            # The number keeps their order, and keeps files of one name apart.
+            with (folder / f"{number:03}-{name}").open("wb") as kept:
+                kept.writelines(file.chunks())
+    except OSError:
+        shutil.rmtree(folder, ignore_errors=True)  # it would keep a full disk full
+        raise
     return token
 
 
-def read_upload(token: str, options: ImportOptions) -> KeptUpload:
-    """Read the files under a token, which must be blank or match TOKEN_PATTERN."""
-    paths = sorted(_folder(token).glob("*")) if token else []
-    if not paths:
-        raise RefusalError("Choose one or more files.")
-    files = []
-    for path in paths:
-        _number, _, name = path.name.partition("-")
-        files.append(read_file(name, path.read_bytes(), options))
-    return KeptUpload(token, options, files)
+def kept_names(token: str) -> list[str]:
+    return [_name_of(path) for path in _kept_paths(token)]
 
 
-def import_upload(upload: KeptUpload, *, actor: str, preview: bool) -> ImportReport:
-    """Import the files and remove them, or only preview the import."""
-    report = import_files(upload.files, actor=actor, preview=preview)
-    if not preview:
-        shutil.rmtree(_folder(upload.token))
+def find_upload(token: str, pasted: str) -> KeptUpload:
+    inputs = [Input(_name_of(path), read_capped(path)) for path in _kept_paths(token)]
+    if pasted.strip():
+        # A browser sends every line's end as CR LF.
+        inputs.append(Input(PASTED, pasted.replace("\r\n", "\n").encode()))
+    if not inputs:
+        raise RefusalError("Choose one or more files. Or paste a table.")
+    return KeptUpload(token, inputs)
+
+
+def read_capped(path: Path, most: int = MAX_BYTES) -> bytes:
+    with path.open("rb") as file:
+        return file.read(most + 1)  # one byte too many is enough to refuse it
+
+
+def import_upload(upload: KeptUpload, *, actor: str, edits: Edits) -> ImportReport:
+    """Import the files that have been read, and remove them."""
+    report = import_files(upload.files, actor=actor, edits=edits)
+    if upload.token:
+        shutil.rmtree(_folder(upload.token), ignore_errors=True)
     return report
+
+
+def _kept_paths(token: str) -> list[Path]:
+    return sorted(_folder(token).glob("*")) if re.match(TOKEN_PATTERN, token) else []
+
+
+def _name_of(path: Path) -> str:
+    return path.name.partition("-")[2]
 
 
 def _folder(token: str) -> Path:

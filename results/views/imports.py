@@ -1,92 +1,169 @@
-"""The page on which an admin uploads files, previews their import, and confirms it."""
+"""The page on which an admin uploads files, checks how they are read, and confirms."""
 
-from django import forms
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from results.access.permissions import admins_only
 from results.core.errors import RefusalError
+from results.core.full_disk import FULL_DISK, is_full_disk
+from results.core.records import Notice
 from results.core.vocabulary.metrics import METRICS
-from results.formats.base import ImportOptions
 from results.formats.tables.headings import PLAIN_COLUMNS
-from results.publishing import uploads
-from results.publishing.importing import pairs
+from results.models import SavedPlan
+from results.pages import import_runs
+from results.publishing import saved_plans, uploads
+from results.publishing.edits import EditedError, Edits, fingerprint_of
+from results.publishing.importing import ImportReport, import_files
+from results.publishing.proposals import Proposed
+from results.views.import_forms import ImportForm, settings_with_mappings, with_hint
+from results.views.plan_choices import PlanChoices
+from results.views.plan_grids import grids
+from results.views.plans import plan_download
+from results.views.reports import suggested_names
 
-ASKED_FOR = ("source", "model", "hardware", "quant", "engine")
-
-
-class ImportForm(forms.Form):
-    source = forms.CharField(
-        required=False,
-        help_text="Fill in only what the files do not say. No source means this lab.",
-    )
-    model = forms.CharField(required=False)
-    hardware = forms.CharField(required=False)
-    quant = forms.CharField(required=False)
-    engine = forms.CharField(required=False)
-    more = forms.CharField(
-        label="Other settings",
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
-        help_text=(
-            "One a line, such as decimal=, or date_order=dmy or map:Speed=decode_tps."
-        ),
-    )
-    adopt = forms.CharField(
-        required=False, help_text="A source in the files whose runs are this lab's own."
-    )
-    upload = forms.RegexField(
-        uploads.TOKEN_PATTERN, widget=forms.HiddenInput, required=False
-    )
-
-    def options(self, other_settings: str) -> ImportOptions:
-        values = self.cleaned_data
-        settings = {name: values[name] for name in ASKED_FOR if values[name]}
-        lines = [line for line in other_settings.splitlines() if line.strip()]
-        return ImportOptions(set=settings | pairs(lines), adopt=values["adopt"])
+CHANGED = "You changed something, so nothing is stored yet. This is the new preview."
 
 
 @admins_only
 def upload(request: HttpRequest) -> HttpResponse:
     """Preview an import, or carry it out if given that preview's fingerprint."""
-    data = request.POST.copy()
-    if request.FILES:
-        data["upload"] = uploads.keep_upload(request.FILES.getlist("files"))
-    form = ImportForm(data or None)
-    kept = report = None
-    if form.is_valid():
-        other_settings = _settings_with_mappings(data)
-        data["more"] = other_settings  # the form shows them again
+    page = _Page(request)
+    if request.method == "POST":
+        with page.showing_refusals():
+            if response := page.act():
+                return response
+        page.choices.remember()
+    return render(request, "results/import.html", page.context())
+
+
+class _Page:
+    """One request's steps. A refusal leaves on the page what the earlier ones gave."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.request = request
+        self.actor = request.user.get_username()
+        self.data = request.POST.copy()
+        self.data["more"] = settings_with_mappings(self.data)
+        self.form = ImportForm()
+        if request.method == "POST":
+            self.form = ImportForm(self.data, request.FILES)
+        self.choices = PlanChoices(self.data)
+        self.upload: uploads.KeptUpload | None = None
+        self.report: ImportReport | None = None
+        self.errors: list[str] = []
+        self.notice = ""
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
         try:
-            options = form.options(other_settings)
-            kept = uploads.read_upload(form.cleaned_data["upload"], options)
-            # Other files or settings than were previewed get a preview of their own.
-            confirmed = request.POST.get("import") == kept.fingerprint
-            report = uploads.import_upload(
-                kept, actor=request.user.get_username(), preview=not confirmed
-            )
-            if confirmed:
-                messages.success(request, report.summary)
-                return redirect("results")
+            yield
         except RefusalError as refusal:
-            form.add_error(None, str(refusal))
-    context = {
-        "form": form,
-        "columns": [*METRICS, *PLAIN_COLUMNS],
-        "upload": kept,
-        "report": report,
-    }
-    return render(request, "results/import.html", context)
+            self.errors.append(with_hint(str(refusal), refusal.advice))
+        except (OSError, DatabaseError) as error:
+            if not is_full_disk(error):
+                raise
+            self.errors.append(FULL_DISK)
 
+    def act(self) -> HttpResponse | None:
+        """Do what the pressed button asks. Return an answer, unless it is this page."""
+        self.choices.take_edits()
+        self._keep_files()
+        if not self.form.is_valid():
+            self.errors += [
+                f"{field.label}: {error}"
+                for field in self.form
+                for error in field.errors
+            ]
+            return None
+        values = self.form.cleaned_data
+        self.upload = uploads.find_upload(values["upload"], values["pasted"])
+        proposed = self.choices.propose(
+            self.upload.inputs, self.form.options(), values["plan_file"]
+        )
+        if "download" in self.data:
+            return plan_download(values["plan_name"], proposed.plan)
+        if "save" in self.data:
+            with self.showing_refusals():
+                self._save(proposed)
+        self.upload.read(proposed, as_new=values["as_new"])
+        edits = Edits(values["reason"], values["as_new"])
+        if "import" in self.data and not self.choices.problems:
+            with self.showing_refusals():
+                if response := self._confirm(self.upload, edits):
+                    return response
+        self.report = import_files(
+            self.upload.files, actor=self.actor, preview=True, edits=edits
+        )
+        return None
 
-def _settings_with_mappings(data: QueryDict) -> str:
-    """Return the other settings, and a line for each column mapped in the preview.
+    def _keep_files(self) -> None:
+        if files := self.request.FILES.getlist("files"):
+            self.data["upload"] = uploads.keep_upload(files)
+        elif "remove" in self.data:
+            self.data["upload"] = ""
 
-    There a mapping can be seen and changed.
-    """
-    lines = [data.get("more", "")]
-    for name, column in data.items():
-        if name.startswith("map:") and column:
-            lines.append(f"{name}={column}")
-    return "\n".join(lines).strip()
+    def _save(self, proposed: Proposed) -> None:
+        name = self.form.cleaned_data["plan_name"]
+        proposed.require_tables()
+        saved_plans.save_plan(name, proposed.plan, actor=self.actor)
+        self.choices.take_as_saved(proposed)
+        self.notice = f"The plan is saved as “{name}”. Nothing is imported yet."
+
+    def _confirm(self, upload: uploads.KeptUpload, edits: Edits) -> HttpResponse | None:
+        if self.data["import"] != upload.fingerprint:
+            raise RefusalError(CHANGED)
+        edits = replace(edits, fingerprint=self.data.get("changes", ""))
+        try:
+            report = uploads.import_upload(upload, actor=self.actor, edits=edits)
+        except EditedError as error:
+            self.form.add_error("reason", "A correction needs a reason.")
+            raise RefusalError("Give the reason for the correction, below.") from error
+        messages.success(self.request, report.summary)
+        return redirect("results")
+
+    def context(self) -> dict[str, Any]:
+        tables = list(grids(self.choices))
+        proposed = self.choices.proposed
+        files = self.upload.files if self.upload else []
+        return {
+            "form": self.form,
+            "errors": list(dict.fromkeys(self.choices.problems + self.errors)),
+            "notice": self.notice,
+            "upload": self.upload,
+            "kept_names": uploads.kept_names(self.data.get("upload", "")),
+            "tables": tables,
+            "tables_left_out": len(proposed.shapes) - len(tables) if proposed else 0,
+            "doubts": any(table.has_doubt for table in tables),
+            "offers": self.choices.offers,
+            "unknown_headings": self.upload.unknown_headings() if self.upload else [],
+            "columns": [*METRICS, *PLAIN_COLUMNS],
+            "suggestions": suggested_names(None),
+            "runs": import_runs.run_lines(files, self.report),
+            "warnings": self._warnings(n for file in files for n in file.notices),
+            "saved_plans": [] if self.upload else SavedPlan.objects.defer("content"),
+            **(self._outcome(self.report) if self.report else {}),
+        }
+
+    def _warnings(self, notices: Iterable[Notice]) -> list[str]:
+        """Return the warnings' words. A table's are settled by its plan's controls."""
+        if self.choices.proposed and self.choices.proposed.shapes:
+            return [notice.text for notice in notices]
+        return [with_hint(notice.text, notice.advice) for notice in notices]
+
+    def _outcome(self, report: ImportReport) -> dict[str, Any]:
+        may_be_new = all(found.may_be_new for found in report.recognised)
+        return {
+            "report": report,
+            "outcome": import_runs.outcome(report),
+            "warnings": self._warnings(report.notices),
+            "changes_fingerprint": fingerprint_of(report.changes),
+            "may_be_new": self.form["as_new"].value()
+            or (report.changes and may_be_new),
+        }

@@ -4,11 +4,12 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db.models import Exists, F, OuterRef, Prefetch
-from django.http import HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_list_or_404, get_object_or_404, render
 
 from results.access.permissions import ADMINISTER
 from results.core.vocabulary.protocols import evidence_in_words
+from results.formats.plan import Plan
 from results.models import (
     AuditEntry,
     Change,
@@ -21,11 +22,13 @@ from results.models import (
 )
 from results.models.embargo import hiding_embargoed
 from results.pages.answers.scope import Scope
+from results.pages.plan_words import plan_lines
 from results.pages.run_figures import about_the_run, figure_listing, headline_figures
 from results.queries.findings import attach_findings
 from results.queries.notes import notes_on_run
 from results.review.quarantine import DECISIONS
 from results.views.common import page_within, rows_within, table_download
+from results.views.plans import plan_download
 
 # The bytes that each list may take of the page. A longer list is paged.
 FIGURES_BYTES = 100_000
@@ -61,6 +64,7 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
     is_own = run.source.kind == Source.Kind.LAB
     evidence = evidence_in_words(run.evidence, is_own=is_own)
     asked = request.GET.get
+    plan = _visible_plan(request, run)
     context = {
         "run": run,
         "says": [says],
@@ -78,6 +82,7 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
             DETAILS_BYTES, run.other_details, "".join, asked("details")
         ),
         "answers": page_within(ANSWERS_BYTES, run.answers, "".join, asked("answers")),
+        "plan_lines": plan_lines(plan) if plan else [],
         "notes": notes_on_run(run, filters.audit_number),
         "receipt_action": _receipt_action(request, run),
         "evidence": evidence,
@@ -86,6 +91,24 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
         **_history(run, filters.audit_number),
     }
     return render(request, "results/run.html", context)
+
+
+def run_plan(request: HttpRequest, run_id: int) -> HttpResponse:
+    """Answer with the plan by which a run was read from its receipt."""
+    with hiding_embargoed(not request.user.has_perm(ADMINISTER)):
+        plan = _visible_plan(request, _visible_run(request, run_id))
+    if plan is None:
+        raise Http404
+    return plan_download(f"run-{run_id}", plan)
+
+
+def _visible_plan(request: HttpRequest, run: Run) -> Plan | None:
+    """Return a run's plan, unless its receipt is withheld: it quotes the headings."""
+    if "plan" not in run.import_options:
+        return None
+    if not request.user.has_perm(ADMINISTER) and run.receipt.why_withheld:
+        return None
+    return Plan.model_validate(run.import_options["plan"])
 
 
 def _visible_run(request: HttpRequest, run_id: int) -> Run:

@@ -30,6 +30,7 @@ WITHOUT_A_PAST = {
     "login",
     "api-docs",
     "api-run-receipt",
+    "run-plan",
     "archive",
     "badge",
 }

@@ -8,7 +8,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from requests_queue.models import RoadmapItem, Subscriber, Wave
 from results.core.images import Picture
-from results.models import Dispute, Report
+from results.models import Dispute, Report, SavedPlan
 from results.publishing.lab import change_profile
 from results.review.note_images import store_image
 from results.review.notes import publish_note
@@ -27,7 +27,7 @@ FOR_EVERYONE = """
     api-hardware-list api-hardware-detail api-audit-list api-audit-detail
     api-request-list api-request-detail estimate estimate-record api-estimate
     models machines history play badge sitemap sitemap-section note-image waves
-    about logo join
+    about logo join run-plan
     roadmap roadmap-item roadmap-vote api-roadmap-list api-roadmap-detail
 """
 FOR_REVIEWERS = """
@@ -43,7 +43,7 @@ FOR_ADMINS = """
     edit-wave run-wave-again stop-repeating
     pins suggested-wave change-host api-corrections
     new-roadmap-item edit-roadmap-item drop-roadmap-item change-roadmap-item
-    place-request
+    place-request saved-plan delete-plan
 """
 FOR_HOSTS = "host-identity host-report host-claim"
 FOR_THE_JOBS_HOST = "host-heartbeat host-failure host-receipt"
@@ -89,12 +89,14 @@ def make_paths(host):
     load(sheet({"protocol": "suite"}))
     change_profile({}, logo=Picture(b"png", "image/png", 1, 1), actor="admin")
     version = figure()
+    [planned] = load(b"Model,GPU,Prefill\nTiny 8B,Card A,900").new_runs
     asked = approved()
     subscriber = Subscriber.objects.create(request=asked, address="a@example.org")
     image = store_image(encoded())
     note = publish_note("N", f"![]({image.url})", actor="admin")
     item = RoadmapItem.objects.create(title="R")
     values = {
+        "plan_id": SavedPlan.objects.create(name="P", content={"tables": []}).pk,
         "item_id": item.pk,
         "run_id": version.run_id,
         "figure_id": version.figure_id,
@@ -122,6 +124,7 @@ def make_paths(host):
         known = values | {"slug": slugs.get(subject), "pk": keys.get(subject)}
         kwargs = {argument: known[argument] for argument in arguments}
         paths[name] = reverse(name, kwargs=kwargs)
+    paths["run-plan"] = reverse("run-plan", args=[planned])
     return paths
 
 

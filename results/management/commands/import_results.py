@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from results.core.display import counted
-from results.formats.base import MAX_BYTES, ImportOptions
+from results.core.errors import RefusalError
+from results.formats.base import ImportOptions
 from results.management.base import SiteCommand, progress_bar, require_database
 from results.models.bulk import tuned_for_many_rows
 from results.publishing.edits import Edits
@@ -18,6 +19,9 @@ from results.publishing.importing import (
     read_file,
     rows_of,
 )
+from results.publishing.proposals import Input, propose_for
+from results.publishing.saved_plans import MAX_PLAN_BYTES, parse_plan, plan_text
+from results.publishing.uploads import read_capped
 
 
 class _Outcome(NamedTuple):
@@ -46,6 +50,18 @@ class Command(SiteCommand):
             metavar="SOURCE",
             help="take this source's runs as this lab's own",
         )
+        parser.add_argument(
+            "--plan",
+            type=Path,
+            metavar="FILE",
+            help="read the tables as this plan says",
+        )
+        parser.add_argument(
+            "--write-plan",
+            type=Path,
+            metavar="FILE",
+            help="write the proposed plan, with its guesses, and store nothing",
+        )
         edited = parser.add_mutually_exclusive_group()
         edited.add_argument(
             "--correct",
@@ -67,9 +83,14 @@ class Command(SiteCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         given = ImportOptions(set=pairs(options["set"]), adopt=options["adopt"])
+        if options["plan"]:
+            given.plan = parse_plan(read_capped(options["plan"], MAX_PLAN_BYTES))
+        if options["write_plan"]:
+            self._write_plan(options["files"], given, options["write_plan"])
+            return
         with progress_bar("Reading", None) as advance:
             files = [
-                read_file(path.name, _content(path), given, advance)
+                read_file(path.name, read_capped(path), given, advance)
                 for path in options["files"]
             ]
         edits = Edits(reason=options["correct"], as_new=options["as_new"])
@@ -82,10 +103,16 @@ class Command(SiteCommand):
             self.stderr.write(f"Warning: {warning}", self.style.WARNING)
         self.stdout.write(outcome.summary)
 
-
-def _content(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)  # one byte too many is enough to refuse it
+    def _write_plan(self, paths: list[Path], given: ImportOptions, to: Path) -> None:
+        if to.exists():
+            raise RefusalError(f"{to} exists. Name another file, or remove that one.")
+        inputs = [Input(path.name, read_capped(path)) for path in paths]
+        proposed = propose_for(inputs, given)
+        proposed.require_tables()
+        to.write_text(plan_text(proposed.plan), encoding="utf-8")
+        for doubt in proposed.doubts():
+            self.stderr.write(doubt, self.style.WARNING)
+        self.stdout.write(f"Wrote {to}. Check it, and import with --plan {to}.")
 
 
 def _describe(files: list[ReadFile]) -> _Outcome:

@@ -1,5 +1,7 @@
 """Importing files through the API."""
 
+import json
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -37,3 +39,16 @@ def test_the_api_offers_and_publishes_a_correction(admin_api):
     assert (change["old"], change["new"]) == ("50.0", "51.0")
     assert post("51.0", correct="A typo.").json()["changes"] == [change]
     assert figure().printed == "51.0"
+
+
+def test_the_api_proposes_a_plan_and_takes_one(admin_api):
+    def post(**more):
+        file = SimpleUploadedFile("a.csv", b"Model,RTX 4090,RTX 3090\nTiny,120.5,101.2")
+        return admin_api.post("/api/v1/imports/", {"file": file, **more})
+
+    assert post().status_code == 400
+    proposal = post(propose=True).json()
+    assert "'RTX 4090' is guessed" in proposal["warnings"][0]
+    plan = SimpleUploadedFile("plan.json", json.dumps(proposal["plan"]).encode())
+    assert post(plan=plan).status_code == 201
+    assert figure(printed="101.2").hardware.name == "RTX 3090"

@@ -117,3 +117,19 @@ def test_a_newer_run_at_an_odd_workload_does_not_take_the_usual_ones_cell():
     odd = {"run": "r2", "date": "2026-09-01", "prompt_tokens": 16, "value": "9.0"}
     load(sheet(prefill, prefill | odd))
     assert SetupRow.objects.get(protocol="", until=None).prefill == 50
+
+
+def test_the_command_writes_a_plan_and_takes_it(tmp_path, capsys):
+    path, plan = tmp_path / "a.csv", tmp_path / "plan.json"
+    path.write_text("Model,RTX 4090,RTX 3090\nTiny,120.5,101.2")
+    call_command("import_results", path, "--write-plan", plan)
+    assert "'RTX 4090' is guessed: decode_tps" in capsys.readouterr().err
+    assert not Run.objects.exists()
+    with pytest.raises(CommandError, match="exists"):
+        call_command("import_results", path, "--write-plan", plan)
+    with pytest.raises(CommandError, match="not a plan"):
+        call_command("import_results", path, "--plan", path)
+
+    plan.write_text(plan.read_text().replace("decode_tps", "live_tps"))
+    call_command("import_results", path, "--plan", plan)
+    assert figure(printed="101.2", metric="live_tps").hardware.name == "RTX 3090"

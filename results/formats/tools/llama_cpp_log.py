@@ -99,13 +99,18 @@ class Start:
         }
 
 
+def with_plain_spaces(text: str) -> str:
+    """Replace the no-break spaces of a log that was copied from a web page."""
+    return text.replace("\xa0", " ")
+
+
 def starts(lines: Iterable[str], results: Container[int]) -> dict[int, Start]:
     """Return the start that printed each result, by the result's line number."""
     found = {}
     current = Start()
     command = ""
     for number, whole_line in enumerate(lines, 1):
-        line = whole_line[:MAX_LINE_LENGTH].rstrip()
+        line = with_plain_spaces(whole_line[:MAX_LINE_LENGTH]).rstrip()
         if number in results:
             current.has_results = True
             found[number] = current

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from results.formats.tools.llama_cpp_log import Start, starts
+from results.formats.tools.llama_cpp_log import Start, starts, with_plain_spaces
 
 # Some locales give these a decimal comma. None gives them a thousands mark.
 NUMBER = r"\d{1,12}(?:[.,]\d{1,9})?"
@@ -56,6 +56,7 @@ class Request:
 
 
 def has_timings(text: str) -> bool:
+    text = with_plain_spaces(text)
     return bool(TIMING.search(text) or RATES.search(text))
 
 
@@ -66,6 +67,7 @@ def rate_of(tokens: int, milliseconds: Decimal) -> Decimal | None:
 
 
 def logged_requests(text: str) -> Iterator[Request]:
+    text = with_plain_spaces(text)
     lines = text.split("\n")
     # A verbose llama-cli prints both forms of each request.
     pattern = TIMING if TIMING.search(text) else RATES

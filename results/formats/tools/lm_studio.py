@@ -72,6 +72,8 @@ def _figures(answer: JsonObject, model: str, watch: CacheWatch) -> list[FigureDa
         )
     elif speed := _amount(stats, "tokens_per_second"):
         figures.append(_figure("decode_tps", speed, **point))
+    else:
+        watch.upload.warnings.append("An answer gives no generation speed.")
     if seconds := _amount(stats, *WAITS):
         wait = _figure("ttft_ms", (seconds * 1000).normalize(), **point)
         watch.check(model, wait, (prompt or 0) / seconds, output or 0)

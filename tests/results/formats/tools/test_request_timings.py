@@ -76,6 +76,12 @@ def test_the_start_of_the_log_gives_the_setup():
     assert found == ("Heron-8B", "Q4_K_M", "Card B", "abc1234", config)
 
 
+@pytest.mark.parametrize("name", ["llama-server.txt", "llama-sweep-bench.md"])
+def test_a_log_may_have_a_web_pages_spaces(name):
+    log = fixture(f"golden/inputs/{name}")
+    assert read(log.replace(" ", "\xa0")).figures == read(log).figures
+
+
 def test_a_server_that_starts_again_has_its_own_setup():
     other = STARTUP.replace("Heron", "Egret").replace("abc1234", "def5678")
     log = STARTUP + timings(slot()) + other + timings(slot())

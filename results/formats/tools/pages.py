@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from results.core.errors import first_problem
 from results.core.records import Item, RunData
-from results.formats.base import Format, FormatError, Upload
+from results.formats.base import NAMED_IN_FILE, Format, FormatError, Upload
 from results.formats.tables import markdown, workbook
 from results.formats.tables.grid import HEADER_WITHIN, MAX_COLUMNS, heading_key
 from results.formats.tables.lines import Line
@@ -74,20 +74,39 @@ def _recognises(upload: Upload) -> bool:
 def read(upload: Upload) -> Iterator[Item]:
     """Yield what each tool gives. One that is refused does not cost the others."""
     refusals = {}
+    items: list[Item] = []
     tools = _tools_on(upload)
     for tool in tools:
         try:
-            items = list(tool.read(upload))
+            items += list(tool.read(upload))
         except ValidationError as error:
             refusals[tool.name] = FormatError(f"{first_problem(error)}.")
         except FormatError as error:
             refusals[tool.name] = error
-        else:
-            yield from items
     for name, refusal in refusals.items():
         if len(refusals) == len(tools):
             raise refusal
         upload.warn(f"The output of {name} is skipped. {refusal}", refusal.advice)
+    if upload.options.set.get("model"):
+        _join_described_model(items, upload)
+    yield from items
+
+
+def _join_described_model(items: list[Item], upload: Upload) -> None:
+    """Let one name stand for a model that one tool names and another only describes."""
+    runs = [item for item in items if isinstance(item, RunData)]
+    unnamed = [run for run in runs if not run.model and run.details.get(NAMED_IN_FILE)]
+    descriptions = {run.details[NAMED_IN_FILE] for run in unnamed}
+    if len(descriptions) != 1 or not any(run.model for run in runs):
+        return
+    [description] = descriptions
+    if f"model:{description}" not in upload.options.set:
+        for run in unnamed:
+            del run.details[NAMED_IN_FILE]
+        upload.warn(
+            f"{description!r} is taken for the model that the rest of the page names.",
+            advice=f"If it is another, add --set 'model:{description}=NAME'.",
+        )
 
 
 def gives_way(tool: Format, table: Format, upload: Upload) -> bool:

@@ -138,6 +138,15 @@ def test_each_tool_on_a_page_is_read_once():
     assert runs_in("\n".join(outputs)) == alone
 
 
+def test_one_name_stands_for_a_model_that_is_named_and_described():
+    page = fixture("inputs/bench-and-batched.md")
+    assert set(columns(page, "model", model="Heron")) == {("Heron",)}
+    apart = {"model": "Heron", "model:llama 8B": "Egret"}
+    assert set(columns(page, "model", **apart)) == {("Heron",), ("Egret",)}
+    with pytest.raises(FormatError, match="several models"):
+        read(page + json.dumps(VLLM), model="Heron")
+
+
 def test_a_tool_that_is_refused_does_not_cost_the_others():
     figures, warnings = read(TABLE + json.dumps(VLLM | {"completed": "eight"}))
     assert [figure["value"] for figure in figures] == [50.5]

@@ -11,7 +11,7 @@ from results.core.records import (
     SourceData,
 )
 from results.formats.base import Format, Upload
-from results.formats.tables.grid import Grid, Row, find_tables
+from results.formats.tables.grid import Grid, Row, find_tables, name_other_tables
 
 AMOUNTS = (
     "params_b",
@@ -39,7 +39,9 @@ class _Reader:
 
     def read(self, upload: Upload) -> Iterator[Item]:
         fields = self.kind.model_fields
-        for table in self.tables(upload):
+        tables = self.tables(upload)
+        name_other_tables(upload, tables)
+        for table in tables:
             table.is_numeric = lambda key: key in AMOUNTS
             yield from table.not_understood(fields)
             for row in table.rows():

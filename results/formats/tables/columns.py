@@ -1,10 +1,12 @@
-"""What a wide table's columns hold, where their cells or neighbours must tell."""
+"""What a wide table's columns hold, where their cells or neighbours must tell.
+
+Version 1 of the wide table is replayed with these rules, so they may not change.
+"""
 
 import re
 
 from results.core.vocabulary import frozen
 from results.formats.tables import headings
-from results.formats.tables.grid import Row, mapped_columns
 
 LENGTHS = {"prefill_tps": "prompt_tokens", "decode_tps": "output_tokens"}
 BATCH_HEADINGS = {"b", "bs", "batch", "batch_size", "parallel", "parallel_slots"}
@@ -17,38 +19,6 @@ NUMBER_OR_SPEED = re.compile(r"[\d.,]+( ?[a-z]+/s)?")
 ROUND_LENGTHS = {str(2**power) for power in range(4, 21)}
 
 Columns = dict[str, list[str]]  # the cells that are not blank, by heading_key
-
-
-def meanings_of(rows: list[Row]) -> dict[str, str]:
-    """Return the meaning of each understood heading key, for rows under one header."""
-    upload = rows[0].table.upload
-    written = rows[0].headings
-    mapped = mapped_columns(upload)
-    columns = {key: _filled_cells(rows, key) for key in written}
-
-    meanings = {}
-    for key, heading in written.items():
-        if meaning := mapped.get(key) or meaning_of(key, heading, columns):
-            meanings[key] = meaning
-
-    if "hardware" not in meanings.values():
-        if machine := machine_column(meanings, columns):
-            meanings[machine] = "hardware"
-
-    if has_many_streams(meanings, columns):
-        for key, heading in written.items():
-            is_decode = meanings.get(key) == "decode_tps"
-            if is_decode and key not in mapped and headings.sums_streams(key):
-                meanings[key] = "total_output_tps"
-                upload.warn(
-                    f"{heading!r} is taken as all streams together.",
-                    f"For one's, add --set 'map:{heading}=decode_tps'.",
-                )
-    return meanings
-
-
-def _filled_cells(rows: list[Row], key: str) -> list[str]:
-    return [row.text(key) for row in rows if row.text(key)]
 
 
 def meaning_of(key: str, heading: str, columns: Columns) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property, lru_cache, partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from pydantic import ValidationError
@@ -16,11 +16,10 @@ from results.core.records import Notice, Record
 from results.formats.base import FormatError, Upload
 from results.formats.tables import markdown, workbook
 from results.formats.tables.cells import BLANKS, Spelling
-from results.formats.tables.lines import Line, delimited
+from results.formats.tables.lines import MAX_COLUMNS, Line, delimited
 from results.formats.tables.numerals import DoubtError
 
 MAX_ROWS = 500_000
-MAX_COLUMNS = 500
 HEADER_WITHIN = 200  # lines from the top
 MARKDOWN_HEADER_WITHIN = 20_000
 HEADER_WITHIN_CHARACTERS = 200_000  # in CSV and TSV
@@ -204,10 +203,17 @@ class Grid:
     def _header(self, index: int, line: Line) -> _Header:
         written_keys = [heading_key(cell) for cell in line.cells]
         keys = [self.renames.get(key, key) for key in written_keys]
-        for key, heading in zip(keys, line.cells, strict=True):
+        for place in range(len(keys)):
+            if chosen := self.renames.get(f"#{place + 1}"):
+                keys = ["" if key == chosen else key for key in keys]
+                keys[place] = "" if chosen == "ignore" else chosen
+        for number, (key, heading) in enumerate(zip(keys, line.cells, strict=True), 1):
             if key not in ("", "ignore") and keys.count(key) > 1 and self.is_read(key):
+                other = keys.index(key, number) + 1
                 raise FormatError(
-                    f"{self._row(line)}: two columns are headed {heading!r}."
+                    f"{self._row(line)}: two columns are headed {heading!r}, "
+                    f"numbers {number} and {other}. Choose one of them.",
+                    advice=f"To leave out the first, add --set 'map:#{number}=ignore'.",
                 )
         headings = dict(zip(keys, line.cells, strict=True))
         return _Header(index, line.cells[0], keys, headings)
@@ -262,11 +268,17 @@ def unknown_column(heading: str) -> Notice:
 
 
 def mapped_columns(upload: Upload) -> dict[str, str]:
-    """Return the column that `--set map:HEADING=COLUMN` gives each heading key."""
+    """Return the column that `--set map:HEADING=COLUMN` gives each heading key.
+
+    A column's number, as in `map:#4`, is kept as it is.
+    """
     mapped = {}
     for name, column in upload.options.set.items():
         if name.startswith("map:"):
-            mapped[heading_key(name.removeprefix("map:"))] = column
+            heading = name.removeprefix("map:")
+            mapped[heading_key(heading)] = column
+            if re.fullmatch(r"#\d+", heading):
+                mapped[heading] = column
     return mapped
 
 
@@ -288,6 +300,27 @@ def find_tables(upload: Upload, is_header: IsHeader, text: str = "") -> list[Gri
             lines = partial(delimited, text, delimiter)
             return [Grid(upload, lines, is_header, delimiter=delimiter)]
     return []
+
+
+def name_other_tables(upload: Upload, tables: list[Grid]) -> None:
+    """Warn of each sheet or Markdown table that is not of the same kind as these."""
+    if not tables:
+        return
+    is_header = tables[0].is_header
+    others = []
+    if upload.is_workbook:
+        for sheet in workbook.sheets(upload.content):
+            if sheet.rows and not _has_header(sheet.lines(), is_header, HEADER_WITHIN):
+                others.append(f"The sheet {sheet.title}")
+    elif tables[0].delimiter == "|":
+        for before, line in pairwise(tables[0].lines()):
+            if not before.cells and not _has_header(iter([line]), is_header, 1):
+                others.append(f"The table at row {line.number}")
+    for other in others:
+        upload.warn(
+            f"{other} is of another kind, and is skipped. "
+            "If it holds results, import it on its own."
+        )
 
 
 def _workbook_tables(upload: Upload, is_header: IsHeader) -> list[Grid]:

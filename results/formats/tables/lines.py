@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from results.formats.base import FormatError
 
+MAX_COLUMNS = 500
+
 
 class Line(NamedTuple):
     number: int

@@ -13,6 +13,7 @@ GAPS = {
     "skipped": r"skip(ped)?|not run|not tested|untested",
     "refused": r"refused|unsupported|not supported",
 }
+NOT_YET = re.compile(r"pending|to ?do|tba|wip|running|queued|(coming )?soon|\.\.\.|…")
 FOOTNOTE = re.compile(
     r" ?([*†‡§¹²³⁰⁴-⁹ᵃᵇᶜ]{1,4}|\[\^?[\w*†‡]{1,2}\]|\((?:\d|[a-d])\))$"
 )

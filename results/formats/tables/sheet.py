@@ -14,14 +14,17 @@ from results.core.columns import (
 from results.core.records import FigureData, Item, RunData, name_key
 from results.core.vocabulary.metrics import METRICS
 from results.formats.base import Format, Upload
+from results.formats.repeats import point_of
 from results.formats.tables.grid import (
     Grid,
     Row,
     find_tables,
     heading_key,
     mapped_columns,
+    name_other_tables,
 )
-from results.formats.tables.quantities import Quantity
+from results.formats.tables.points import Setup
+from results.formats.tables.quantities import NOT_YET, Quantity
 
 KNOWN_COLUMNS = (
     *RUN_COLUMNS,
@@ -66,12 +69,31 @@ class _OpenRun(NamedTuple):
 
     run: RunData
     written_facts: list[str]
+    rows: list[int]  # the number of each figure's
 
 
 def read(upload: Upload) -> Iterator[Item]:
-    for table in _tables(upload):
+    tables = _tables(upload)
+    name_other_tables(upload, tables)
+    for table in tables:
         yield from table.not_understood(KNOWN_COLUMNS)
-        yield from _runs(table)
+        for run, rows in _runs(table):
+            yield from _one_value_a_point(run, rows, table)
+
+
+def _read_version_1(upload: Upload) -> Iterator[Item]:
+    for table in _tables(upload):
+        for run, _ in _runs(table):
+            yield run
+
+
+def _one_value_a_point(run: RunData, rows: list[int], table: Grid) -> list[RunData]:
+    if len({point_of(figure) for figure in run.figures}) == len(run.figures):
+        return [run]
+    setup = Setup(run, table.upload)
+    for figure, number in zip(run.figures, rows, strict=True):
+        setup.add([figure], f"{table.place}Row {number}")
+    return setup.runs
 
 
 def run_facts(row: Row, **overrides: str) -> RunData:
@@ -116,26 +138,38 @@ def _is_plainly_a_sheet(keys: set[str]) -> bool:
     return {"metric", "value"} <= keys and bool(keys & {"run", "model", "outcome"})
 
 
-def _runs(table: Grid) -> Iterator[RunData]:
-    """Yield each run at its last row, so that a large sheet is never kept whole."""
-    rows_left = Counter(_run_identity(row) for row in table.rows())
+def _runs(table: Grid) -> Iterator[tuple[RunData, list[int]]]:
+    """Yield each run, with its figures' rows, at its last row.
+
+    So a large sheet is never kept whole.
+    """
+    rows_left = Counter(_run_identity(row) for row in _measured_rows(table))
     open_runs: dict[int, _OpenRun] = {}
-    for row in table.rows():
+    for row in _measured_rows(table):
         identity = _run_identity(row)
         written_facts = [row.cells.get(column, "") for column in RUN_COLUMNS]
         if identity not in open_runs:
-            open_runs[identity] = _OpenRun(run_facts(row), written_facts)
-        run = open_runs[identity].run
-        if written_facts != open_runs[identity].written_facts:
+            open_runs[identity] = _OpenRun(run_facts(row), written_facts, [])
+        run, first_facts, rows = open_runs[identity]
+        if written_facts != first_facts:
             _require_same_facts(run, row)
         if figure := _figure(row):
             run.figures.append(figure)
+            rows.append(row.number)
 
         rows_left[identity] -= 1
         if not rows_left[identity]:
             del open_runs[identity]
             if run.figures:
-                yield run
+                yield run, rows
+
+
+def _measured_rows(table: Grid) -> Iterator[Row]:
+    for row in table.rows():
+        if NOT_YET.fullmatch(row.cells.get("value", "").casefold()):
+            table.upload.warn(f"Row {row.number} gives no value yet, and is left out.")
+        else:
+            yield row
 
 
 def _run_identity(row: Row) -> int:
@@ -183,4 +217,5 @@ def _percentiles(cell: str) -> dict[str, str]:
     return percentiles
 
 
-FORMAT = Format("results sheet", 1, "reported", _is_sheet, read)
+VERSION_1 = Format("results sheet", 1, "reported", _is_sheet, _read_version_1)
+FORMAT = Format("results sheet", 2, "reported", _is_sheet, read, (VERSION_1,))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import openpyxl
 
 from results.formats.base import FormatError
-from results.formats.tables.lines import Line
+from results.formats.tables.lines import MAX_COLUMNS, Line
 
 MAX_UNPACKED_BYTES = 200 * 2**20
 MAX_PACKING = 200  # real workbooks unpack to about 10 times their size
@@ -92,14 +92,27 @@ def _stored_cells(content: bytes) -> dict[str, list[list[RawCell]]]:
     cell_count = 0
     for worksheet in book.worksheets:
         worksheet.reset_dimensions()  # the stated ones may be wrong, or vast
-        rows = []
-        for row in worksheet.iter_rows():
-            cell_count += len(row) + 1
+        rows: list[list[RawCell]] = []
+        for number, row in enumerate(worksheet.iter_rows()):
+            cells = _without_empty_end(
+                [RawCell(cell.value, cell.number_format) for cell in row]
+            )
+            # A cell that is only formatted may lie a million rows below the table.
+            empty_rows = number - len(rows) if cells else 0
+            cell_count += len(row) + empty_rows
             if cell_count > MAX_CELLS:
                 raise FormatError(f"The workbook has more than {MAX_CELLS:,} cells.")
-            rows.append([RawCell(cell.value, cell.number_format) for cell in row])
+            if cells:
+                rows += [[]] * empty_rows
+                rows.append(cells)
         found[worksheet.title] = rows
     return found
+
+
+def _without_empty_end(row: list[RawCell]) -> list[RawCell]:
+    """Return the row, without empty cells that would pass the limit on columns."""
+    filled = [number for number, cell in enumerate(row, 1) if cell.value is not None]
+    return row[: max(filled[-1], MAX_COLUMNS)] if filled else []
 
 
 def _texts(row: list[RawCell]) -> list[str]:

@@ -1,11 +1,11 @@
 """Gathers a tool's figures into runs."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from results.core.records import FigureData, RunData
 from results.formats.base import Upload
+from results.formats.repeats import Repeats, point_of
 
 REPEATED = (
     "The same test is there more than once under the same settings, so each is a run "
@@ -22,44 +22,16 @@ class Part(NamedTuple):
     start: Hashable = None  # tells one start of the tool from another
 
 
-@dataclass
-class _Repeats:
-    """The runs that one start of a tool gives of one setup."""
-
-    runs: list[RunData] = field(default_factory=list)
-    next_run: dict[Hashable, int] = field(default_factory=dict)  # by point
-
-    def add(self, part: Part) -> None:
-        points = [point_of(figure) for figure in part.figures]
-        index = max(self.next_run.get(point, 0) for point in points)
-        if index == len(self.runs):
-            self.runs.append(part.run.model_copy(update={"figures": []}))
-        self.runs[index].figures += part.figures
-        for point in points:
-            self.next_run[point] = index + 1
-
-
-def point_of(figure: FigureData) -> Hashable:
-    return (
-        figure.metric,
-        figure.prompt_tokens,
-        figure.output_tokens,
-        figure.depth,
-        figure.concurrency,
-        figure.scenario,
-    )
-
-
 def one_value_a_point(parts: Iterable[Part], upload: Upload) -> Iterator[RunData]:
     """Yield a run for each setup and start, and another wherever a point repeats."""
-    gathered: dict[Hashable, _Repeats] = {}
+    gathered: dict[Hashable, Repeats] = {}
     seen: set[Hashable] = set()
     has_repeats = False
     for part in parts:
         if not part.figures:
             continue
         setup = part.run.digest()
-        gathered.setdefault((setup, part.start), _Repeats()).add(part)
+        gathered.setdefault((setup, part.start), Repeats()).add(part.run, part.figures)
         points = {(setup, point_of(figure)) for figure in part.figures}
         has_repeats = has_repeats or not seen.isdisjoint(points)
         seen |= points

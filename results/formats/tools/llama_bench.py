@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from results.core.records import FigureData, Item
 from results.formats.base import Format, FormatError, Upload
+from results.formats.tables import markdown
 from results.formats.tables.grid import (
     Grid,
     IsHeader,
@@ -63,7 +64,8 @@ def read(upload: Upload) -> Iterator[Item]:
     lines = upload.text.split("\n")
     setups = _json_results(upload)
     printed_by = starts_of_records(lines, "avg_ts", len(setups))
-    for table in _tables(upload, is_header):
+    text = markdown.without_words_after_headers(upload.text)
+    for table in find_tables(upload, is_header, without_device_tables(text)):
         by_line = dict(_table_results(table))
         logged = starts(lines, by_line)
         unlogged = Start()  # a workbook has no log

@@ -10,8 +10,8 @@ from results.core.errors import first_problem
 from results.core.records import Item, RunData
 from results.formats.base import NAMED_IN_FILE, Format, FormatError, Upload
 from results.formats.tables import markdown, workbook
-from results.formats.tables.grid import HEADER_WITHIN, MAX_COLUMNS, heading_key
-from results.formats.tables.lines import Line
+from results.formats.tables.grid import HEADER_WITHIN, heading_key
+from results.formats.tables.lines import MAX_COLUMNS, Line
 from results.formats.tools import (
     aiperf,
     guidellm,

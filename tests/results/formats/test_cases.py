@@ -7,25 +7,13 @@ import pytest
 
 from results.core.records import RunData
 from results.formats.base import FormatError
-from results.formats.tools.gathering import point_of
+from results.formats.repeats import point_of
 from results.publishing.importing import read_file, rows_of
 from tests.results.formats.test_published_files import matches
 from tests.support.files import FIXTURES
 
 INPUTS = FIXTURES / "inputs"
-TABLES = (
-    "rate-",
-    "milli",
-    "gpu-",
-    "quant-",
-    "one-",
-    "pending",
-    "two-speed",
-    "words",
-    "prose",
-)
 CASES = json.loads((INPUTS / "cases.json").read_text())
-CASES = [case for case in CASES if not case["file"].startswith(TABLES)]
 DOUBTS = {"cached_prompt", "remeasure_queued"}
 
 

@@ -8,13 +8,12 @@ from typing import NamedTuple
 from results.formats.tables import units
 from results.formats.tables.cells import BLANKS, Spelling, tidied
 from results.formats.tables.grid import heading_key
-from results.formats.tables.quantities import Quantity
+from results.formats.tables.quantities import NOT_YET, Quantity
 from results.formats.tables.workbook import Typed
 
 SYMBOLS = "*†‡§¶‖※⁂◊⚑⚠¹²³⁰⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉᶠ"
 MOST_MARKS = 4  # on one cell
 LONGEST_CELL = 300  # that is taken apart
-NOT_YET = re.compile(r"pending|to ?do|tba|wip|running|queued|(coming )?soon|\.\.\.|…")
 # A slash with a letter on each side is part of a unit, or of n/a.
 BETWEEN_FIGURES = re.compile(r" ?@ ?|(?<![a-zA-Z+])/|(?<!\+)/(?![a-zA-Z])")
 OWN_DEPTH = re.compile(r" ?\(@ ?(\d[\d,.]{0,9} ?[kKmM]?)\)$")

@@ -57,11 +57,11 @@ class _Finder:
                 return True
             if line.cells[0] and (self._is_known(line) or _stands_over_figures(line)):
                 return True
+        is_apart = line.is_after_gap or not table.rows
         if not self._has_known_header(table):
-            is_apart = line.is_after_gap or not table.rows
             if self._is_known(line) and (is_apart or self._count_known(line) > 1):
                 return True
-        elif line.is_after_gap and self._is_known(line) and self._count_known(line) > 1:
+        elif is_apart and self._is_known(line) and self._count_known(line) > 1:
             return True
         is_other_width = len(line.cells) != table.width
         return line.is_after_gap and is_other_width and _stands_over_figures(line)
@@ -79,7 +79,8 @@ class _Finder:
         keys = {heading_key(cell) for cell in line.cells}
         if any(FIGURE_KEY.fullmatch(key) for key in keys - self.mapped.keys()):
             return False  # it is a row of figures that is labelled with a metric
-        if _is_sentence(line):
+        is_lone = len(keys - {""}) == 1 and "" in keys
+        if _is_sentence(line) or (is_lone and not _has_figure(line.following)):
             return False
         meanings = self._meanings(line)
         if meanings & METRICS.keys() or meanings >= {"model", "hardware"}:
@@ -116,10 +117,9 @@ def _stands_over_figures(line: Candidate) -> bool:
         return False
     if figure_cells.looks_like_figure(first) or first.startswith(("{", "[", '"')):
         return False
-    # Counts may head columns, as depths do, but only beside a heading that is known.
+    # Numbers may head columns, as depths do, but only beside a heading that is known.
     if _has_figure(words) and not (
         read_heading(first[:200]).meaning in ("model", "hardware", "quant")
-        and all(cell.isdigit() or not _has_figure([cell]) for cell in words)
         and len(words) > 1
     ):
         return False

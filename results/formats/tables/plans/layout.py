@@ -16,12 +16,12 @@ from results.formats.tables.grid import (
     HEADER_WITHIN,
     HEADER_WITHIN_CHARACTERS,
     MARKDOWN_HEADER_WITHIN,
-    MAX_COLUMNS,
+    SUMMARIES,
     heading_key,
     require_within_limits,
 )
-from results.formats.tables.lines import Line, delimited
-from results.formats.tables.plans.figure_cells import is_unit
+from results.formats.tables.lines import MAX_COLUMNS, Line, delimited
+from results.formats.tables.plans.figure_cells import is_unit, looks_like_figure
 
 DELIMITERS = ("|", ",", ";", "\t")
 MAX_TITLES = 6
@@ -40,6 +40,7 @@ class Table:
     caption: str = ""  # the last line of words above it
     units: list[str] = field(default_factory=list)  # from a row under the header
     rows: list[Line] = field(default_factory=list)
+    remarks: list[Line] = field(default_factory=list)  # and sums, among its rows
     width: int = 0  # of the header, with any blank headings at its end
 
     @property
@@ -56,6 +57,16 @@ class Table:
         about = self.titles[0] if self.titles else ", ".join(self.headings)
         return f"{self.place}The table at row {self.header.number} ({about[:60]!r})"
 
+    def add(self, lines: Iterable[Line]) -> None:
+        for line in lines:
+            first, *others = line.cells
+            is_lone = not any(others) or not any([first, *others[1:]])
+            is_words = is_lone and not looks_like_figure(first or others[0])
+            if (is_words and self.width > 2) or first.casefold() in SUMMARIES:
+                self.remarks.append(line)
+            else:
+                self.rows.append(line)
+
     def turned(self) -> "Table":
         """Return the table with its rows as columns."""
         lines = [line.cells for line in (self.header, *self.rows)]
@@ -63,9 +74,11 @@ class Table:
             raise FormatError(f"{self.name} has too many rows for each to be a metric.")
         first, *others = zip_longest(*lines, fillvalue="")
         number = self.header.number
-        rows = [Line(number, list(cells)) for cells in others if any(cells)]
         header = Line(number, list(first))
-        return replace(self, header=header, units=[], rows=rows, width=len(first))
+        table = replace(self, header=header, units=[], rows=[], width=len(first))
+        table.remarks = list(self.remarks)
+        table.add(Line(number, list(cells)) for cells in others if any(cells))
+        return table
 
 
 class Candidate(NamedTuple):
@@ -166,27 +179,27 @@ def _tables(lines: Iterable[Line], delimiter: str, is_header: IsHeader) -> list[
     for (line, gap), (following, _) in pairwise(_filled(lines, delimiter)):
         table = tables[-1] if tables else None
         is_ruled = gap and delimiter == "|"
-        if not is_ruled and len(line.cells) - line.cells.count("") == 1:
-            lone.append(line)
-            continue
         candidate = Candidate(line.cells, following.cells, gap or bool(lone), table)
         if is_ruled or is_header(candidate):
             words = ["".join(each.cells) for each in lone]
             if table and delimiter == "|":
-                table.rows += lone
+                table.add(lone)
             elif words:
                 titles.add([_Title(PLAIN_LEVEL, text) for text in words])
             header = Line(line.number, _without_empty_end(line.cells))
             tables.append(Table(header, delimiter, titles=titles.nearest_first()))
             tables[-1].width = len(line.cells)
             tables[-1].caption = words[-1][:MAX_TITLE_LENGTH] if words else ""
-        elif table and not (table.rows or table.units) and _holds_units(line):
+        elif table and not (table.rows or table.units or lone) and _holds_units(line):
             table.units = line.cells
+        elif len(line.cells) - line.cells.count("") == 1:
+            lone.append(line)
+            continue
         elif table:
-            table.rows += [*lone, line]
+            table.add([*lone, line])
         lone = []
     if tables:
-        tables[-1].rows += lone
+        tables[-1].add(lone)
     return [table for table in tables if table.rows]
 
 

@@ -83,7 +83,7 @@ def _propose_shape(
     suggestions = Columns(tables, has_streams).suggest(settled)
     if turned and suggestions[0].certainty != "confirmed":
         _guess_first_column(tables, suggestions)
-    columns = [suggestion.column for suggestion in suggestions]
+    columns = [suggestion.column.model_copy(deep=True) for suggestion in suggestions]
     plan = TablePlan(shape=shape, turned=turned, columns=columns)
     if given:
         plan = given.model_copy(update={"columns": columns}, deep=True)
@@ -144,6 +144,9 @@ def _guess_table(
     plan.bare_names = table_guesses.has_remarks_in_names(tables, plan)
     if protocol := table_guesses.guess_protocol(plan):
         plan.gives = {"protocol": protocol}
+    for column in plan.columns:
+        if column.holds == "kv_kib_per_token" and protocol not in ("", "footprint"):
+            column.gives = {"protocol": "footprint"} | column.gives
     # One context, named above the KV cache's size, is that of the whole table.
     sized = [column for column in plan.columns if "context" in column.gives]
     if len(sized) == 1:

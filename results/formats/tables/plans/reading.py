@@ -1,19 +1,21 @@
 """Reads a file's tables by a plan."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 
 from results.core.records import Item, Notice
 from results.formats.base import FormatError, Upload
 from results.formats.plan import FIELDS, UNDECIDED, Plan, TablePlan
+from results.formats.repeats import point_of
 from results.formats.tables import numerals
 from results.formats.tables.cells import BLANKS
-from results.formats.tables.grid import SUMMARIES, heading_key, unknown_column
+from results.formats.tables.grid import heading_key, unknown_column
 from results.formats.tables.lines import Line
 from results.formats.tables.plans import layout
-from results.formats.tables.plans.decimals import ONE_NUMBER, DecimalEvidence
+from results.formats.tables.plans.decimals import DecimalEvidence
 from results.formats.tables.plans.layout import Table
 from results.formats.tables.plans.rows import LISTS, Found, RowReader
-from results.formats.tables.points import Runs, point_of
+from results.formats.tables.points import Setup
 
 BLANKS_ADVICE = "If it is the one above, add --set blanks=above."
 
@@ -34,10 +36,13 @@ def read_by_plan(upload: Upload, plan: Plan) -> Iterator[Item]:
         spelling = evidence.spelling(upload, tables, table_plan)
         readers += [RowReader(upload, table, table_plan, spelling) for table in tables]
     _warn_of_titles(upload, readers)
-    runs = Runs()
+    setups: dict[str, Setup] = {}  # by the digest of their facts
     for reader in readers:
-        _read_table(reader, runs)
-    yield from runs
+        _read_table(reader, setups)
+    if re.search("<table[ >]", upload.text):
+        upload.warn("A table in HTML is skipped. Copy it from a browser to import it.")
+    for setup in setups.values():
+        yield from setup.runs
 
 
 def _planned_tables(upload: Upload, plan: Plan) -> list[Table]:
@@ -125,33 +130,30 @@ def _warn_of_titles(upload: Upload, read: list[RowReader]) -> None:
             )
 
 
-def _read_table(reader: RowReader, runs: Runs) -> None:
+def _read_table(reader: RowReader, setups: dict[str, Setup]) -> None:
     lines = list(_lines_with_figures(reader))
     _require_clear_points(reader, lines)
     for name in ("model", "hardware"):
         _fill_blanks(reader, lines, name)
     for line in lines:
-        for figures in _by_run(reader.read(line)):
-            _require_distinct_points(reader.table, figures)
-            place = f"{reader.place}Row {line.number}"
-            warning = runs.add(
-                figures[0].facts, [each.figure for each in figures], place
+        for digest, found in _by_run(reader.read(line)).items():
+            _require_distinct_points(reader.table, found)
+            setup = setups.setdefault(digest, Setup(found[0].facts, reader.upload))
+            setup.add(
+                [each.figure for each in found], f"{reader.place}Row {line.number}"
             )
-            if warning:
-                reader.upload.warn(warning)
 
 
 def _lines_with_figures(reader: RowReader) -> Iterator[Line]:
     """Yield the rows that have a figure, each with a cell for every column."""
+    for number, cells in reader.table.remarks:
+        words = " ".join(cells)[:80]
+        reader.upload.warn(
+            f"{reader.place}Row {number} is taken as a remark or a sum: {words!r}."
+        )
     width = len(reader.plan.columns)
     for number, cells in reader.table.rows:
         row = f"{reader.place}Row {number}"
-        is_lone = len(cells) - cells.count("") == 1 and not any(cells[2:])
-        is_remark = is_lone and width > 2 and not ONE_NUMBER.fullmatch("".join(cells))
-        if is_remark or cells[0].casefold() in SUMMARIES:
-            words = " ".join(cells)[:80]
-            reader.upload.warn(f"{row} is taken as a remark or a sum: {words!r}.")
-            continue
         problem = f"{row} has {len(cells)} cells under {reader.table.width} headings"
         if any(cells[max(width, reader.table.width) :]):
             raise FormatError(f"{problem}, so its values cannot be told apart.")
@@ -207,11 +209,11 @@ def _fill_blanks(reader: RowReader, lines: list[Line], name: str) -> None:
             reader.upload.warn(f"{row} gives no {name}.", BLANKS_ADVICE)
 
 
-def _by_run(found: list[Found]) -> Iterable[list[Found]]:
+def _by_run(found: list[Found]) -> dict[str, list[Found]]:
     groups: dict[str, list[Found]] = {}
     for each in found:
         groups.setdefault(each.facts.digest(), []).append(each)
-    return groups.values()
+    return groups
 
 
 def _require_distinct_points(table: Table, found: list[Found]) -> None:

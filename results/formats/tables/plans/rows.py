@@ -142,7 +142,7 @@ class RowReader:
         return said
 
     def _add(self, said: _Said, name: str, text: str, heading: str) -> None:
-        if name == "setting" and figure_cells.tidied(text) not in ("", "-", "—", "–"):
+        if name == "setting" and text not in ("", "-", "—", "–"):
             said.settings.append(f"{heading_key(heading)}={'_'.join(text.split())}")
         elif name in NAMES:
             text, marks = split_marks(text, self._signs)

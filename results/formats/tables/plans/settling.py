@@ -5,7 +5,7 @@ from results.formats.base import FormatError, Upload
 from results.formats.plan import IGNORE, UNDECIDED, Plan, TablePlan
 from results.formats.tables import headings
 from results.formats.tables.grid import heading_key, unknown_column
-from results.formats.tables.plans import overrides
+from results.formats.tables.plans import layout, overrides
 from results.formats.tables.plans.proposing import ShapeProposal, propose
 
 ACCEPT = "To take every guess, add --set guesses=accept, and check them with --dry-run."
@@ -23,14 +23,15 @@ def settle(upload: Upload) -> Plan:
         raise _nothing_to_read(shapes, plans)
     for shape, plan in zip(shapes, plans, strict=True):
         if plan.has_figures:
-            _require_titles(shape, plan, upload)
+            _require_titles(shape, plan)
+            _require_names(shape, plan)
             _explain(shape, plan, upload)
         elif shape.plan.has_figures:
             upload.advice[plan.shape] = ACCEPT
     return Plan(tables=plans).for_the_record()
 
 
-def _require_titles(shape: ShapeProposal, plan: TablePlan, upload: Upload) -> None:
+def _require_titles(shape: ShapeProposal, plan: TablePlan) -> None:
     """Refuse tables that would lose the model, machine or shape in their titles."""
     for level, titles in enumerate(shape.titles):
         guess = shape.plan.titles[level]
@@ -44,6 +45,19 @@ def _require_titles(shape: ShapeProposal, plan: TablePlan, upload: Upload) -> No
                 f"{titles[1]!r}, seem to give the {guess}, but that is a guess.",
                 advice=f"If they do, add --set title:{level + 1}={guess}. {ACCEPT}",
             )
+
+
+def _require_names(shape: ShapeProposal, plan: TablePlan) -> None:
+    """Refuse rows that would lose the models or machines that tell them apart."""
+    for index, guess in enumerate(shape.plan.columns):
+        is_lost = plan.columns[index].holds == UNDECIDED
+        if is_lost and guess.holds in ("model", "hardware"):
+            if len(set(layout.cells_under(shape.tables, index))) > 1:
+                raise FormatError(
+                    f"The column {guess.heading!r} seems to give the {guess.holds}, "
+                    "but that is a guess.",
+                    advice=f"{_unread(shape, index).advice} {ACCEPT}",
+                )
 
 
 def _explain(shape: ShapeProposal, plan: TablePlan, upload: Upload) -> None:

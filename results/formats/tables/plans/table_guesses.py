@@ -1,6 +1,7 @@
 """What a table's titles, marks, names and metrics suggest about the whole of it."""
 
 import re
+from collections.abc import Callable
 
 from results.core.records import usual_engine
 from results.core.vocabulary import frozen
@@ -44,7 +45,7 @@ def has_metrics_as_rows(table: Table) -> bool:
 def kind_of_names(texts: list[str], taken: set[str]) -> str:
     """Return what titles or labels seem to give, unless a column gives that."""
     texts = [text.rpartition(": ")[2] for text in texts if len(text) <= 80]
-    tests = {
+    tests: dict[str, Callable[[str], object]] = {
         "quant": names.QUANT.fullmatch,
         "shape": SHAPE.fullmatch,
         "engine": lambda text: usual_engine(text) in frozen.ENGINES,
@@ -161,6 +162,9 @@ def tell_rows_apart(
         if column.holds in (*FIELDS, "setting", "test", "prompt_label")
         and column.holds not in ("note", "n", "flags")
     ]
+    measuring = [
+        index for index, column in enumerate(plan.columns) if column.holds_figures
+    ]
     named_levels = [
         level
         for level, kind in enumerate(plan.titles)
@@ -170,7 +174,10 @@ def tell_rows_apart(
     for table in tables:
         titles = _pick(table.titles, named_levels)
         for _, cells in table.rows:
-            alike.setdefault(titles + _pick(cells, naming), []).append((table, cells))
+            if not all(map(figure_cells.is_blank, _pick(cells, measuring))):
+                alike.setdefault(titles + _pick(cells, naming), []).append(
+                    (table, cells)
+                )
     clashes = [rows for rows in alike.values() if len(rows) > 1]
 
     for level, kind in enumerate(plan.titles):

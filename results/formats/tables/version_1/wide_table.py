@@ -9,7 +9,6 @@ from results.core.records import Item, RunData
 from results.core.vocabulary.metrics import METRICS
 from results.formats.base import Format, FormatError, Upload
 from results.formats.tables import headings
-from results.formats.tables.columns import meanings_of
 from results.formats.tables.grid import (
     Grid,
     Row,
@@ -17,6 +16,7 @@ from results.formats.tables.grid import (
     mapped_columns,
     unknown_column,
 )
+from results.formats.tables.version_1.meanings import meanings_of
 from results.formats.tables.version_1.wide_rows import NAME_COLUMNS, read_rows
 
 FIGURE_KEY = re.compile(r"\d[\d_]*(_(t_s|tok_s|tokens_s|tps|ms|s))?")

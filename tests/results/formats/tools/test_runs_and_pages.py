@@ -9,7 +9,7 @@ import pytest
 from results import formats
 from results.core.records import RunData
 from results.formats.base import FormatError, Upload
-from results.formats.tools.gathering import point_of
+from results.formats.repeats import point_of
 from results.publishing.importing import read_file
 from tests.results.formats.reading import columns, markdown, read
 from tests.results.formats.tools.samples import (

@@ -1,0 +1,38 @@
+"""One run never has two values for one point: the second starts another run."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from results.core.records import FigureData, RunData
+
+
+def point_of(figure: FigureData) -> Hashable:
+    return (
+        figure.metric,
+        figure.prompt_tokens,
+        figure.output_tokens,
+        figure.depth,
+        figure.concurrency,
+        figure.scenario,
+        # Two lengths that were asked for can be cut to one.
+        figure.prompt_tokens_asked,
+        figure.output_tokens_asked,
+    )
+
+
+@dataclass
+class Repeats:
+    """The runs of one setup."""
+
+    runs: list[RunData] = field(default_factory=list)
+    _next_run: dict[Hashable, int] = field(default_factory=dict)  # by point
+
+    def add(self, facts: RunData, figures: list[FigureData]) -> bool:
+        """Add figures that stay together. Return whether they repeat a point."""
+        points = [point_of(figure) for figure in figures]
+        index = max(self._next_run.get(point, 0) for point in points)
+        if index == len(self.runs):
+            self.runs.append(facts.model_copy(update={"figures": []}))
+        self.runs[index].figures += figures
+        self._next_run |= dict.fromkeys(points, index + 1)
+        return index > 0

@@ -5,7 +5,16 @@ Each module is one family of checks.
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from results.checks import forecasts, neighbours, physics, receipt
+from results.checks import (
+    arithmetic,
+    curves,
+    forecasts,
+    limits,
+    neighbours,
+    other_models,
+    physics,
+    receipt,
+)
 from results.checks.base import CHECKS, Check, CheckInput, CheckResult, groups
 from results.core.records import canonical_json, sha256
 
@@ -13,8 +22,12 @@ __all__ = [
     "CHECKS",
     "CHECKS_VERSION",
     "CheckInput",
+    "arithmetic",
+    "curves",
     "forecasts",
+    "limits",
     "neighbours",
+    "other_models",
     "physics",
     "receipt",
     "run_checks",

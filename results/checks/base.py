@@ -7,17 +7,24 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from results.core.batches import grouped
+from results.core.display import QUALIFIER_SIGNS, number
 from results.core.forecasts import Expectation
 from results.core.records import config_settings
 from results.core.vocabulary.flags import FLAGS, Flag
+from results.core.vocabulary.metrics import METRICS, THROUGHPUT
 
 SPEEDS = ("decode_tps", "live_tps", "prefill_tps")
+EVERY_SPEED = (*SPEEDS, THROUGHPUT)
 GENERATION_SPEEDS = ("decode_tps", "live_tps")
 ABOUT = 0.05  # how far an approximate value may lie from the truth
+DEVIATIONS = (
+    2  # how far from their mean values lie, where only their deviation is known
+)
+SAME_LENGTH = 0.05  # how far a prompt may lie from the depth that it was sent to fill
 
 Level = Literal["error", "warning"]
 # What a check needs to see at once: one run, all that a source has of one model, or a
-# source's bench headlines of one engine and metric, for two cohorts of models.
+# source's comparable speeds of one engine and metric, for two cohorts of models.
 Scope = Literal["run", "model", "source"]
 # So many models, which a source took up one after another, make a cohort. Another size
 # gives other findings, and so needs new versions of the checks with source scope.
@@ -42,6 +49,7 @@ class HardwareFacts(NamedTuple):
     bandwidth_gbs: float | None
     power_limit_w: float | None
     cpu_only: bool = False
+    memory_gb: float | None = None
 
 
 class CheckInput(NamedTuple):
@@ -89,16 +97,33 @@ class CheckInput(NamedTuple):
     def interval(self) -> Interval:
         """The values that the figure may stand for, so rounding raises no alarm."""
         if not self.printed:
-            return Interval(self.min or 0, self.max or math.inf)
+            return Interval(self.min or 0, math.inf if self.max is None else self.max)
         value = float(self.printed)
-        last_digit = 10 ** int(Decimal(self.printed).as_tuple().exponent)
-        slack = last_digit / 2
+        slack = _rounding(self.printed)
         if self.qualifier == "about":
             slack = max(slack, ABOUT * value)
         low = max(value - slack, 0)
         if self.qualifier == "at_least":
             return Interval(low, math.inf)
         return Interval(low, value + slack)
+
+    @property
+    def extremes(self) -> Interval:
+        """From the least to the greatest of its values, before they were rounded."""
+        low = (self.min or 0) - _rounding(f"{self.min or 0:.12g}")
+        if self.max is None:
+            return Interval(max(low, 0), math.inf)
+        return Interval(max(low, 0), self.max + _rounding(f"{self.max:.12g}"))
+
+    @property
+    def spread(self) -> Interval:
+        """The interval, widened to hold the values that the figure is the mean of."""
+        low, high = self.interval
+        if self.min is not None and self.max is not None:
+            least, greatest = self.extremes
+            return Interval(min(low, least), max(high, greatest))
+        reach = DEVIATIONS * (self.stddev or 0)
+        return Interval(max(low - reach, 0), high + reach)
 
     @property
     def value(self) -> float:
@@ -110,6 +135,37 @@ class CheckInput(NamedTuple):
     @property
     def text(self) -> str:
         return f"{self.value:,.1f}"
+
+    @property
+    def with_unit(self) -> str:
+        """The value as its page shows it, and its unit."""
+        if self.printed:
+            sign = QUALIFIER_SIGNS.get(self.qualifier, "")
+            shown = sign + number(self.printed, self.metric)
+        else:
+            shown = f"{self.min:g}–{self.max:g}"
+        return f"{shown} {METRICS[self.metric].unit}"
+
+    @property
+    def streams(self) -> int | None:
+        """How many requests ran at once. A load test may not say."""
+        if self.concurrency:
+            return self.concurrency
+        return None if self.protocol == "concurrency" else 1
+
+    @property
+    def context(self) -> int:
+        """The tokens that are in the context when the prompt has been read."""
+        prompt = self.prompt_tokens or 0
+        depth = self.depth or 0
+        # A depth run may give the real length of the prompt that filled its context.
+        if 0 < abs(prompt - depth) <= SAME_LENGTH * depth:
+            return prompt
+        return prompt + depth or self.prompt_tokens_seen or 0
+
+    @property
+    def speculates(self) -> bool:
+        return self.setting("speculative") not in ("", "off")
 
     @property
     def point(self) -> tuple[object, ...]:
@@ -162,6 +218,16 @@ class CheckInput(NamedTuple):
         return not self.may_read_high and not other.may_read_low
 
 
+def _rounding(printed: str) -> float:
+    """Return half of a printed number's last digit."""
+    return 10.0 ** int(Decimal(printed).as_tuple().exponent) / 2
+
+
+def with_unit(value: float, metric: str) -> str:
+    """Write a computed value as a page would show a figure of that metric."""
+    return f"{number(f'{value:.6f}', metric)} {METRICS[metric].unit}"
+
+
 class CheckResult(NamedTuple):
     figure: CheckInput
     message: str
@@ -202,3 +268,21 @@ def groups(
 ) -> Iterable[list[CheckInput]]:
     """Return the figures in lists that share a key, in order of first appearance."""
     return grouped(readings, key).values()
+
+
+def oldest_first(figures: Iterable[CheckInput]) -> list[CheckInput]:
+    def age(figure: CheckInput) -> tuple[str, int, int]:
+        return figure.date, figure.run_id, figure.figure_id
+
+    return sorted(figures, key=age)
+
+
+def last_ones(series: Sequence[CheckInput]) -> list[CheckInput]:
+    """Return the last undoubted figure, and the very last if a flag doubts that.
+
+    A doubted figure is checked too, but must not shield the one before it.
+    """
+    undoubted = [figure for figure in series if not figure.doubted]
+    if series and series[-1].doubted:
+        return [*undoubted[-1:], series[-1]]
+    return undoubted[-1:]

@@ -29,7 +29,7 @@ def above_bandwidth(figures: Sequence[CheckInput]) -> Iterator[CheckResult]:
         if not ceiling:
             continue
         allowed_per_card = ceiling * UNREAD_WEIGHTS
-        if figure.setting("speculative") not in ("", "off"):
+        if figure.speculates:
             allowed_per_card *= SPECULATION
         cards = figure.gpu_count or 1
         if figure.interval.low <= allowed_per_card * cards:

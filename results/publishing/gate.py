@@ -4,16 +4,19 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from results.checks import CHECKS, CHECKS_VERSION, CheckInput, run_checks
+from results.checks.base import SPEEDS
+from results.checks.other_models import INCOMPARABLE
 from results.core.batches import Advance, batched, no_progress
+from results.core.vocabulary.metrics import THROUGHPUT
 from results.models import AuditEntry, FigureVersion, Finding, Run
 from results.models.figures import VersionQuerySet
 from results.publishing.audit import Log
 from results.publishing.check_inputs import InputLoader, inputs_of_run
 from results.publishing.cohorts import Cohort, affected_by, cohorts_of
-from results.queries.selection import AN_EXPERIMENT, representatives
+from results.queries.selection import AN_EXPERIMENT, WORKLOAD, representatives
 
 MODELS_AT_ONCE = 10
 
@@ -99,14 +102,11 @@ def _check_models(
 def _check_cohorts(
     loader: InputLoader, source_id: int, cohorts: list[Cohort]
 ) -> Iterator[Differences]:
-    benches = _measured_figures(source_id).filter(
-        since__isnull=False, headline=True, protocol="bench"
-    )
-    benches = representatives(benches.exclude(AN_EXPERIMENT))
+    speeds = _comparable_speeds(source_id)
 
     @lru_cache(maxsize=1)  # a cohort's members are the next one's earlier models
     def load(*model_ids: int) -> list[CheckInput]:
-        return loader.load(benches.filter(model__in=model_ids))
+        return loader.load(speeds.filter(model__in=model_ids))
 
     for cohort in cohorts:
         earlier = load(*cohort.earlier)
@@ -116,6 +116,15 @@ def _check_cohorts(
         on_members = [finding for finding in found if finding.run_id in run_ids]
         stored = _stored_findings(source_id, "source")
         yield _differences(on_members, stored.filter(run__model__in=cohort.members))
+
+
+def _comparable_speeds(source_id: int) -> VersionQuerySet:
+    """Return the speeds that stand for each setup, by protocol and workload."""
+    # No total is a headline, since it depends on the streams.
+    is_main_speed = Q(headline=True, metric__in=SPEEDS) | Q(metric=THROUGHPUT)
+    speeds = _measured_figures(source_id).filter(is_main_speed, since__isnull=False)
+    speeds = speeds.exclude(protocol__in=INCOMPARABLE).exclude(AN_EXPERIMENT)
+    return representatives(speeds, per=["protocol", *WORKLOAD])
 
 
 def _measured_figures(source_id: int) -> VersionQuerySet:

@@ -98,7 +98,7 @@ def _message(relation: Relation, figure: CheckInput, terms: dict[str, Term]) -> 
 
 def _level(relation: Relation, figure: CheckInput, terms: dict[str, Term]) -> Level:
     # A worker's figures come from one set of timings, so none of them is misfiled.
-    if not relation.by_definition or figure.evidence == "measured":
+    if not relation.by_definition or figure.from_worker:
         return "warning"
     return "error" if _breaks(relation, figure, terms, ERROR_FACTOR) else "warning"
 
@@ -124,7 +124,9 @@ def _declare(rule: Rule) -> None:
 
     explanation = rule.explanation
     if any(relation.by_definition for relation in rule.relations):
-        explanation += " In an upload, it is an error at twice what is allowed."
+        explanation += (
+            " Twice what is allowed is an error, except in a worker's receipt."
+        )
     CHECKS[rule.name] = Check(rule.name, rule.version, FAMILY, explanation, "run", find)
 
 

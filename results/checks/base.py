@@ -92,6 +92,7 @@ class CheckInput(NamedTuple):
     failed_requests: int | None
     flags: str
     forecasts: Sequence[Expectation] = ()  # of its run
+    from_worker: bool = False  # its receipt is a worker's, even if it was uploaded
 
     @property
     def interval(self) -> Interval:

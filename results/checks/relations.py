@@ -61,7 +61,7 @@ def _is_not_a_workers(figure: CheckInput) -> bool:
     Its wait includes tokens that a server hid. Its sizes are those of real files and
     of engines' pools.
     """
-    return figure.evidence != "measured"
+    return not figure.from_worker
 
 
 def _is_under_steady_load(figure: CheckInput) -> bool:

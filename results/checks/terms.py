@@ -51,7 +51,7 @@ def _prompt(figure: CheckInput) -> Term | None:
     if not prompt:
         return None
     uncounted: float = PROMPT_TOKENS_UNCOUNTED
-    if figure.evidence == "measured":
+    if figure.from_worker:
         uncounted = max(uncounted, SHARE_CACHED_UNFLAGGED * prompt)
     # Tools differ in whether the context under a prompt is read again with it.
     most = figure.context + PROMPT_TOKENS_UNCOUNTED

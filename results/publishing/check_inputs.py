@@ -10,6 +10,7 @@ from results.checks.base import CheckInput, HardwareFacts, ModelFacts
 from results.core.batches import batched
 from results.core.forecasts import Expectation
 from results.core.records import PARAMETERS_DETAIL
+from results.formats.tools import worker_receipt
 from results.models import FigureVersion, Forecast, Hardware, LanguageModel, Run
 
 # These fields of CheckInput are a figure's columns of the same name.
@@ -19,6 +20,7 @@ OWN_COLUMNS = CheckInput._fields[
 RUN_COLUMNS = (
     "run__key",
     "run__evidence",
+    "run__format",
     "run__weights__size_bytes",
     f"run__details__{PARAMETERS_DETAIL}",
 )
@@ -36,7 +38,8 @@ def inputs_of_run(run: Run, figures: Iterable[FigureVersion]) -> list[CheckInput
         _billions(run.details.get(PARAMETERS_DETAIL)),
     )
     own_values = attrgetter(*OWN_COLUMNS)
-    return [CheckInput(*of_run, *own_values(figure)) for figure in figures]
+    last = (), run.format == worker_receipt.NAME
+    return [CheckInput(*of_run, *own_values(figure), *last) for figure in figures]
 
 
 class InputLoader:
@@ -53,11 +56,12 @@ class InputLoader:
         self._load_catalog({row[0] for row in rows}, {row[1] for row in rows})
         inputs = []
         forecasts = _forecasts({row[2] for row in rows if row[3] == "measured"})
-        for model_id, hardware_id, key, evidence, size, parameters, *own in rows:
+        for model_id, hardware_id, key, evidence, kind, size, parameters, *own in rows:
             model = self._models[model_id]
             hardware = self._hardware.get(hardware_id)
             of_run = model, hardware, evidence, size, _billions(parameters)
             own.append(forecasts.get(key, ()) if evidence == "measured" else ())
+            own.append(kind == worker_receipt.NAME)
             inputs.append(CheckInput(*of_run, *own))
         # Asked to sort, a database may walk the whole table in that order.
         inputs.sort(key=attrgetter("figure_id"))

@@ -33,6 +33,7 @@ def results_of(figures, evidence):
             "model": UNKNOWN["model"],
             "hardware": None,
             "evidence": evidence,
+            "from_worker": evidence == "measured",
             "run_id": tuple(figure.get(name) for name in ("model", "quant", "config")),
             "printed": "" if figure["value"] is None else str(figure["value"]),
             "flags": " ".join(figure["flags"]),

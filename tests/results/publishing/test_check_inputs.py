@@ -28,3 +28,4 @@ def test_an_input_has_the_facts_of_its_run(run):
     assert figure.receipt_params_b == 7.6
     assert figure.weights_bytes == run.weights.size_bytes
     assert figure.evidence == run.evidence
+    assert figure.from_worker

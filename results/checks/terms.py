@@ -130,8 +130,10 @@ class Workloads:
 
     def beside(self, figure: CheckInput, metric: str) -> CheckInput | None:
         """Return the metric's figure at the same workload, unless that is in doubt."""
+        if metric not in self._by_metric:
+            return None
         if metric in _OF_THE_RUN:
-            return _sole(self._by_metric.get(metric, []))
+            return _sole(self._by_metric[metric])
         keys = [_whole_workload]
         if metric in _OF_THE_PROMPT or figure.metric in _OF_THE_PROMPT:
             keys.append(_up_to_the_output)

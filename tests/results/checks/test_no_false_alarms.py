@@ -52,6 +52,13 @@ def test_a_captured_file_agrees_with_itself(name):
     assert [result.message for result in results_of(figures, "raw")] == []
 
 
+def test_a_captured_file_with_one_value_changed_does_not():
+    figures, _ = read((FIXTURES / "profile_export_aiperf.json").read_bytes())
+    [decode] = [figure for figure in figures if figure["metric"] == "decode_tps"]
+    decode |= {"value": 267, "min": None, "max": None}
+    assert [result.level for result in results_of(figures, "raw")] == ["error"]
+
+
 @pytest.mark.parametrize("name", [case["file"] for case in MANIFEST])
 def test_a_published_file_has_no_error(name):
     try:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from django.utils.text import Truncator
+
 from results.core.display import counted
 from results.core.records import FigureData, RunData
 from results.core.vocabulary.metrics import METRICS
@@ -12,6 +14,7 @@ from results.publishing.recognising import Recognised
 
 MAX_RUNS = 100
 MAX_FIGURES = 12  # of each run
+MAX_NOTE = 80  # characters
 QUALIFIERS = {"about": "~", "at_least": "≥"}
 POINT_WORDS = {
     "prompt_tokens": "{:,} in",
@@ -87,11 +90,12 @@ def _figure_line(figure: FigureData) -> FigureLine:
         for name, words in POINT_WORDS.items()
         if getattr(figure, name)
     ]
+    note = [Truncator(figure.note).chars(MAX_NOTE)] if figure.note else []
     return FigureLine(
         metric.label if metric else "",
         _value(figure),
         metric.unit if metric and figure.outcome == "ok" else "",
-        ", ".join(point + figure.flags),
+        ", ".join(point + figure.flags + note),
     )
 
 

@@ -261,7 +261,7 @@ class _Search:
         rivals = []
         for place in self._new.keys() & self._resembled.keys():
             rivals += [each.run.pk for each in self._resembled[place] if each.unchanged]
-        of_file = Run.everything.filter(receipt__sha256=self._sha256, evidence="raw")
+        of_file = Run.everything.filter(receipt__sha256=self._sha256)
         rivals += of_file.values_list("pk", flat=True)
         standing = FigureVersion.everything.filter(until=None, withdrawn=False)
         rivals = sorted(set(rivals) - self._taken)[:MAX_NEW_REMEMBERED]

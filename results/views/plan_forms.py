@@ -84,7 +84,7 @@ class TableForm(forms.Form):
         for index, (sign, meaning) in enumerate(plan.marks.items()):
             fields[f"mark{index}"] = _choice(f"The mark {sign} is", MARKS, meaning)
         fields["new_mark"] = _text("Another mark", longest=30)
-        fields["new_meaning"] = _choice("It is", MARKS, "note")
+        fields["new_meaning"] = _choice("That mark is", MARKS, "note")
         for index, (test, metric) in enumerate(list(plan.tests.items())[:MAX_TESTS]):
             fields[f"test{index}"] = _choice(f"The test “{test}” gives", TESTS, metric)
 
@@ -111,10 +111,6 @@ class TableForm(forms.Form):
 
     def column(self, index: int) -> ColumnControls:
         return ColumnControls(self[f"column{index}"], self.named(f"column{index}-"))
-
-    @property
-    def facts(self) -> list[forms.BoundField]:
-        return self.named("table-gives-") + self.named("test")
 
     @property
     def switches(self) -> list[forms.BoundField]:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from django.forms import BoundField
 
 from results.core.display import counted
-from results.formats.plan import UNDECIDED
+from results.formats.plan import UNDECIDED, TablePlan
 from results.formats.tables.plans.proposing import ShapeProposal
 from results.pages import plan_words
 from results.views.plan_choices import PlanChoices
 from results.views.plan_forms import MAX_COLUMNS, ColumnControls, TableForm
 
 MAX_ROWS = 8
+MENU_CHARACTERS = 18
 MAX_FIELDS = 900  # Django refuses a form with more than 1,000
 
 
@@ -33,6 +34,12 @@ class GridColumn(NamedTuple):
     doubt: Doubt | None
 
     @property
+    def long_label(self) -> str:
+        """What it holds, if its menu is too narrow to show that."""
+        words = plan_words.label(self.controls.holds.value() or UNDECIDED)
+        return words if len(words) > MENU_CHARACTERS else ""
+
+    @property
     def has_errors(self) -> bool:
         return any(field.errors for field in self.controls.more)
 
@@ -44,7 +51,7 @@ class Title(NamedTuple):
     doubt: Doubt | None
 
 
-class Mark(NamedTuple):
+class Setting(NamedTuple):
     field: BoundField
     doubt: Doubt | None
 
@@ -60,7 +67,7 @@ class Grid:
     @property
     def name(self) -> str:
         first = self.shape.tables[0]
-        return f"{self.file_name}: {first.place}row {first.header.number}"
+        return f"{self.file_name}: {first.place}the table at row {first.header.number}"
 
     @property
     def size(self) -> str:
@@ -135,19 +142,24 @@ class Grid:
         return found
 
     @property
-    def marks(self) -> list[Mark]:
-        proposed = self.fresh.plan.marks if self.fresh else {}
-        return [
-            Mark(
-                self.form[f"mark{index}"],
-                Doubt("guess") if proposed.get(sign) == meaning else None,
-            )
-            for index, (sign, meaning) in enumerate(self.form.plan.marks.items())
-        ]
+    def settings(self) -> list[Setting]:
+        """The controls of its marks, of what holds for every row, and of its tests."""
+        proposed = self.fresh.plan if self.fresh else TablePlan(shape="")
+        found = []
+        for index, sign in enumerate(self.form.plan.marks):
+            found.append(_setting(self.form[f"mark{index}"], proposed.marks.get(sign)))
+        for field in self.form.named("table-gives-"):
+            name = field.name.removeprefix("table-gives-")
+            found.append(_setting(field, proposed.gives.get(name)))
+        return found + [Setting(field, None) for field in self.form.named("test")]
 
     @property
     def has_doubt(self) -> bool:
-        return any(part.doubt for part in (*self.columns, *self.titles, *self.marks))
+        return any(part.doubt for part in (*self.columns, *self.titles, *self.settings))
+
+
+def _setting(field: BoundField, guess: str | None) -> Setting:
+    return Setting(field, Doubt("guess") if guess and field.value() == guess else None)
 
 
 def grids(choices: PlanChoices) -> Iterator[Grid]:

@@ -26,7 +26,7 @@ def test_a_pasted_table_is_confirmed_and_imported(tmp_path, browser):
         page.get_by_role("button", name="Preview").click()
         expect(page.locator("#resulting-runs tbody tr")).to_have_count(3)
         page.get_by_label("The mark ⚑ is").select_option("transient_build")
-        page.get_by_role("button", name="Preview again").click()
+        page.get_by_role("button", name="Preview again").last.click()
         assert page.evaluate("document.documentElement.scrollWidth") <= phone["width"]
         page.get_by_role("button", name="Import", exact=True).click()
         expect(page.get_by_role("status")).to_contain_text("Added 3 runs")

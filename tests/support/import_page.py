@@ -45,8 +45,9 @@ class ImportPage:
         self.press("Preview", files=SimpleUploadedFile("a.csv", content))
 
     def press(self, label, **files):
+        again = f"{label} again"
         buttons = self.page.select("form.import button")
-        button = next(each for each in buttons if words(each) == label)
+        button = next(each for each in buttons if words(each) in (label, again))
         pressed = (
             {button["name"]: button.get("value", "")} if button.get("name") else {}
         )

@@ -115,6 +115,12 @@ def test_a_setup_that_is_measured_again_is_a_new_run():
     assert changes() == []
 
 
+def test_the_same_table_under_other_settings_warns_of_its_first_runs():
+    first, second = load(TABLE).new_runs
+    report = load_with(TABLE, protocol="bench")
+    assert f"already in runs {first}, {second}" in " ".join(report.warnings)
+
+
 def test_a_withdrawn_run_is_not_corrected_but_succeeded():
     first, _ = load(TABLE).new_runs
     correct("withdraw", runs=(first,))

@@ -111,6 +111,25 @@ def test_text_that_cannot_be_read_stays_in_its_box(form):
     assert form.fields["pasted"] == "\tjust <b>words</b>"
 
 
+def test_enter_only_previews_and_an_upload_can_be_left_out(form):
+    form.upload(SPEEDS)
+    assert not form.page.select_one("form.import button").get("name")
+    form.fill("Leave out the uploaded file", "on")
+    form.paste(MATRIX)
+    assert len(form.page.select(".table-plan")) == 1
+
+
+def test_a_table_is_turned_and_turned_back(form):
+    form.paste("Model,Tiny,Large\nDecode,54.6,9.5\nPrefill,900,200")
+    for switch, first_row in [("", "Decode"), ("on", "Tiny")]:
+        form.fill("Its rows are the metrics", switch)
+        form.fill("Hardware", "A")
+        form.press("Preview")
+        assert words(form.page.select_one(".table-plan tbody td")) == first_row
+    form.press("Import")
+    assert figure(printed="200", metric="prefill_tps").model.name == "Large"
+
+
 def test_a_column_gets_another_fact(form):
     form.upload(SPEEDS)
     form.fill(HOLDS, "decode_tps")

@@ -258,20 +258,21 @@ class _Search:
             )
         if not self._new:
             return
-        rivals = []
-        for place in self._new.keys() & self._resembled.keys():
-            rivals += [each.run.pk for each in self._resembled[place] if each.unchanged]
-        of_file = Run.everything.filter(receipt__sha256=self._sha256)
-        rivals += of_file.values_list("pk", flat=True)
-        standing = FigureVersion.everything.filter(until=None, withdrawn=False)
-        rivals = sorted(set(rivals) - self._taken)[:MAX_NEW_REMEMBERED]
-        if rivals := list(
-            standing.filter(run__in=rivals).values_list("run", flat=True)
-        ):
+        if rivals := self._rivals():
             warnings.append(
                 f"Some of the new figures are already in {_listed(rivals)}. "
                 "If this import replaces that, withdraw it."
             )
+
+    def _rivals(self) -> list[int]:
+        """Return the standing runs that share a figure or this file with a new one."""
+        of_file = Run.everything.filter(receipt__sha256=self._sha256)
+        rivals = set(of_file.values_list("pk", flat=True))
+        for place in self._new.keys() & self._resembled.keys():
+            rivals |= {each.run.pk for each in self._resembled[place] if each.unchanged}
+        first = sorted(rivals - self._taken)[:MAX_NEW_REMEMBERED]
+        standing = FigureVersion.everything.filter(until=None, withdrawn=False)
+        return list(standing.filter(run__in=first).values_list("run", flat=True))
 
     def _take_as_known(
         self, entry: _Entry, run: Run, outdated: Iterable[FigureVersion] = ()

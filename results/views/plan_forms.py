@@ -4,7 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from django import forms
+from django.forms.utils import flatatt
 from django.http import QueryDict
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from results.core.vocabulary.metrics import METRICS
 from results.core.vocabulary.protocols import PROTOCOLS
@@ -32,9 +35,40 @@ MARKS = [(name, plan_words.mark_label(name)) for name in plans.MARK_CHOICES]
 TESTS = _labelled([*METRICS, plans.IGNORE])
 
 
+class Menu(forms.Select):
+    """Django renders a template for each option, and a wide table has thousands."""
+
+    def render(
+        self,
+        name: str,
+        value: object,
+        attrs: dict[str, Any] | None = None,
+        renderer: object = None,
+    ) -> SafeString:
+        options = _options(self.choices, value or "")
+        return format_html(
+            '<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), options
+        )
+
+
+def _options(choices: Iterable[Any], chosen: object) -> SafeString:
+    parts = []
+    for value, words in choices:
+        if isinstance(words, str):
+            selected = " selected" if value == chosen else ""
+            html = format_html(
+                '<option value="{}"{}>{}</option>', value, selected, words
+            )
+        else:
+            group = _options(words, chosen)
+            html = format_html('<optgroup label="{}">{}</optgroup>', value, group)
+        parts.append([html])
+    return format_html_join("", "{}", parts)
+
+
 def _choice(words: str, choices: Iterable[Any], initial: str = "") -> forms.ChoiceField:
     return forms.ChoiceField(
-        label=words, choices=list(choices), initial=initial, required=False
+        label=words, choices=list(choices), initial=initial, required=False, widget=Menu
     )
 
 

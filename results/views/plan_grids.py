@@ -155,7 +155,9 @@ class Grid:
 
     @property
     def has_doubt(self) -> bool:
-        return any(part.doubt for part in (*self.columns, *self.titles, *self.settings))
+        parts: list[GridColumn | Title | Setting] = [*self.columns, *self.titles]
+        parts += self.settings
+        return any(part.doubt for part in parts)
 
 
 def _setting(field: BoundField, guess: str | None) -> Setting:

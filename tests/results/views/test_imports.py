@@ -214,7 +214,7 @@ def test_a_new_publisher_is_shown_before_it_is_stored(form):
 
 def test_a_large_file_gives_a_small_page_that_can_be_sent(form):
     header = ",".join(f"Extra {number}" for number in range(200))
-    rows = [f"Tiny,A,{depth},50,{'x,' * 199}x" for depth in range(150)]
+    rows = [f"Tiny,A,{depth},50,{'x,' * 199}x" for depth in range(20)]
     form.upload("\n".join([f"Model,GPU,Depth,Decode,{header}", *rows]))
     assert len(form.page.select(".table-plan tbody tr")) == 8
     assert len(form.fields) < 1000

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from results.core.errors import RefusalError, first_problem
 from results.formats.base import decode
-from results.formats.plan import Plan
+from results.formats.plan import Plan, TablePlan
 from results.models import SavedPlan
 
 MAX_PLAN_BYTES = 2**20
@@ -39,6 +39,15 @@ def save_plan(name: str, plan: Plan, *, actor: str) -> None:
         raise RefusalError(f"{name!r} is a plan for other tables. Choose another name.")
     values = {"content": plan.stated(), "saved_by": actor}
     SavedPlan.objects.update_or_create(name=name, defaults=values)
+
+
+def keep_last_used(table: TablePlan, *, actor: str) -> None:
+    """Keep a changed plan that nobody saved, or an edited file would read otherwise."""
+    headings = ", ".join(column.heading for column in table.columns)
+    name = f"Last used for {headings[:50]} ({table.shape[:6]})"
+    if all(saved.name == name for saved in plans_for([table.shape])):
+        values = {"content": Plan(tables=[table]).stated(), "saved_by": actor}
+        SavedPlan.objects.update_or_create(name=name, defaults=values)
 
 
 def plans_for(shapes: Collection[str]) -> list[SavedPlan]:

@@ -125,6 +125,8 @@ class _Page:
         except EditedError as error:
             self.form.add_error("reason", "A correction needs a reason.")
             raise RefusalError("Give the reason for the correction, below.") from error
+        for table in self.choices.chosen_tables:
+            saved_plans.keep_last_used(table, actor=self.actor)
         messages.success(self.request, report.summary)
         return redirect("results")
 

@@ -107,6 +107,11 @@ class PlanChoices:
         self.saved = saved_plans.plans_for(proposed.shapes)
 
     @property
+    def chosen_tables(self) -> list[TablePlan]:
+        tables = self.proposed.plan.tables if self.proposed else []
+        return [table for table in tables if table.shape in self.chosen]
+
+    @property
     def offers(self) -> list[Offer]:
         return [
             Offer(saved, any(self.is_read_as(table) for table in saved.plan.tables))

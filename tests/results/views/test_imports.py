@@ -196,6 +196,17 @@ def test_a_changed_cell_is_corrected_with_one_reason(form):
     assert (Run.objects.count(), figure(metric="decode_tps").value) == (1, 56.4)
 
 
+def test_an_edited_file_is_read_by_the_plan_that_it_was_last_given(form, admin_client):
+    form.paste(MATRIX)
+    form.fill("Protocol", "bench")
+    form.press("Preview")
+    form.press("Import")
+    later = ImportPage(admin_client)
+    later.paste(MATRIX.replace("20.1", "21.0"))
+    assert "Last used for Model, RTX 4090" in words(later.page.find(id="offers"))
+    assert "0 runs and 1 correction" in words(later.page.find(id="preview"))
+
+
 def test_a_changed_cell_may_be_a_new_measurement(form):
     load(b"Model,GPU,Decode\nTiny,A,54.6")
     form.paste("Model,GPU,Decode\nTiny,A,56.4")

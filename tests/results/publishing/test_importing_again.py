@@ -6,6 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from results.core.errors import ConflictError, RefusalError
+from results.core.records import FigureData, RunData
 from results.formats.base import ImportOptions
 from results.models import AuditEntry, Change, Correction, Run, Source
 from results.publishing.edits import EditedError, Edits
@@ -168,11 +169,15 @@ def test_a_source_column_names_the_publisher_that_it_creates():
 
 
 def test_a_new_run_never_has_two_values_for_one_point():
-    content = sheet({"depth": 64}, {"depth": 64, "value": "60.0"})
-    cause = "Run r1 has two values for decode_tps at depth 64: 50.0 and 60.0"
-    assert cause in dry_run_warnings([read_file("a.csv", content)])[0]
+    # Each reader keeps its points apart, so this is what a faulty one would give.
+    file = read_file("a.csv", sheet())
+    point = {"metric": "decode_tps", "depth": 64}
+    figures = [FigureData(value=value, **point) for value in (50, 60)]
+    file.add(RunData(run="r2", model="Tiny", hardware="A", figures=figures))
+    cause = "Run r2 has two values for decode_tps at depth 64: 50 and 60"
+    assert cause in dry_run_warnings([file])[0]
     with pytest.raises(RefusalError, match=cause):
-        load(content)
+        import_files([file], actor="test")
     assert not Run.objects.exists()
 
 

@@ -8,8 +8,16 @@ import json
 
 import pytest
 
-from results.formats import FORMATS, recognise
-from tests.results.formats.golden import recording_of, records_in, samples, upload_of
+from results.core.records import RunData
+from results.formats import FORMATS, read, recognise
+from results.formats.base import ImportOptions, Upload
+from tests.results.formats.golden import (
+    GOLDEN,
+    recording_of,
+    records_in,
+    samples,
+    upload_of,
+)
 
 VERSIONS = [kept for newest in FORMATS.values() for kept in (newest, *newest.earlier)]
 
@@ -22,6 +30,15 @@ def test_a_format_reads_what_its_version_recorded(file_format):
     assert recording
     for name, records in recording.items():
         assert records_in(name, file_format) == records, name
+
+
+def test_a_recorded_plan_gives_what_it_gave():
+    recording = json.loads((GOLDEN / "planned" / "layouts-v2.json").read_text())
+    content = (GOLDEN / "planned" / "layouts.md").read_bytes()
+    upload = Upload(content, ImportOptions(plan=recording["plan"]))
+    items = read(upload, FORMATS["wide table"].as_of_version(2))
+    runs = [item.stated() for item in items if isinstance(item, RunData)]
+    assert runs == recording["runs"]
 
 
 @pytest.mark.parametrize("name", samples())

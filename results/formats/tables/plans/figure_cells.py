@@ -17,7 +17,10 @@ LONGEST_CELL = 300  # that is taken apart
 # A slash with a letter on each side is part of a unit, or of n/a.
 BETWEEN_FIGURES = re.compile(r" ?@ ?|(?<![a-zA-Z+])/|(?<!\+)/(?![a-zA-Z])")
 OWN_DEPTH = re.compile(r" ?\(@ ?(\d[\d,.]{0,9} ?[kKmM]?)\)$")
-FIGURE = re.compile(r"[~≈≥>]? ?\d[\d.,]*+(?![\d:_-]{3})(?: ?(?P<unit>[a-zA-Z][\w/]*|))")
+FIGURE = re.compile(
+    r"[~≈≥>]? ?\d[\d.,]*+(?![\d:_-]{3})"
+    r"(?:[eE][+-]?\d{1,3}\b)?(?: ?(?P<unit>[a-zA-Z][\w/]*|))"
+)
 THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 TRAILING_UNIT = re.compile(r"(?<=[\d ])[a-zA-Z]{2,10}$")
 # Units beside those in `units`, whose list the first version of the formats fixes.
@@ -37,6 +40,8 @@ class Marked(NamedTuple):
 def split_marks(cell: str, known: Iterable[str] = ()) -> Marked:
     """Take the known marks, and any footnote signs, off the end of a cell."""
     if isinstance(cell, Typed) or len(cell) > LONGEST_CELL:
+        return Marked(cell, [])
+    if len(cell) > 2 and cell[0] == "*":  # emphasis, which only Markdown drops
         return Marked(cell, [])
     text = cell.replace("\ufe0f", "")
     marks: list[str] = []

@@ -123,4 +123,4 @@ def _stands_over_figures(line: Candidate) -> bool:
         and len(words) > 1
     ):
         return False
-    return _has_figure(line.following[1:])
+    return _has_figure(line.following[1:]) or layout.holds_units(line.following)

@@ -77,7 +77,14 @@ class Table:
         header = Line(number, list(first))
         table = replace(self, header=header, units=[], rows=[], width=len(first))
         table.remarks = list(self.remarks)
-        table.add(Line(number, list(cells)) for cells in others if any(cells))
+        for cells in filter(any, others):
+            label = heading_key(cells[0])
+            if label in ("unit", "units"):
+                table.units = list(cells)
+            elif label in ("note", "notes", "comment", "comments", "remarks"):
+                table.remarks.append(Line(number, list(cells)))
+            else:
+                table.add([Line(number, list(cells))])
         return table
 
 
@@ -190,7 +197,11 @@ def _tables(lines: Iterable[Line], delimiter: str, is_header: IsHeader) -> list[
             tables.append(Table(header, delimiter, titles=titles.nearest_first()))
             tables[-1].width = len(line.cells)
             tables[-1].caption = words[-1][:MAX_TITLE_LENGTH] if words else ""
-        elif table and not (table.rows or table.units or lone) and _holds_units(line):
+        elif (
+            table
+            and not (table.rows or table.units or lone)
+            and holds_units(line.cells)
+        ):
             table.units = line.cells
         elif len(line.cells) - line.cells.count("") == 1:
             lone.append(line)
@@ -223,8 +234,8 @@ def _without_empty_end(cells: list[str]) -> list[str]:
     return cells[: last + 1]
 
 
-def _holds_units(line: Line) -> bool:
-    texts = (tidied(cell).strip("()[]") for cell in line.cells)
+def holds_units(cells: list[str]) -> bool:
+    texts = (tidied(cell).strip("()[]") for cell in cells)
     return all(text in BLANKS or is_unit(text) for text in texts)
 
 

@@ -218,6 +218,11 @@ class RowReader:
         if quantity is None:
             outcomes = [each for each in meanings.values() if each in OUTCOMES]
             if not outcomes:
+                if meanings and not cell.text:
+                    self.upload.warn(
+                        f"{self.place}Row {row.number} has a cell with only a mark, "
+                        "which is left out."
+                    )
                 return None
             quantity = {"outcome": outcomes[0]}
 

@@ -36,7 +36,7 @@ def has_metrics_as_rows(table: Table) -> bool:
     keys = [heading_key(heading) for heading in table.headings]
     if len(table.rows) > 100 or any(headings.RATE.search(key) for key in keys[1:]):
         return False
-    if any(read_heading(cell[:200]).meaning for cell in table.headings[1:]):
+    if {read_heading(cell[:200]).meaning for cell in table.headings[1:]} - {"", "note"}:
         return False
     labels = [row.cells[0][:200] for row in table.rows]
     return any(read_heading(label).meaning in METRICS for label in labels)
@@ -134,7 +134,7 @@ def _word_mark(text: str) -> str:
     is_known = figure_cells.is_unit(tidied(word)) or quantities.outcome_named(
         tidied(word)
     )
-    return "" if is_known else word
+    return "" if is_known or word.lower() in ("nan", "inf", "infinity") else word
 
 
 def find_tests(tables: list[Table], plan: TablePlan) -> dict[str, str]:

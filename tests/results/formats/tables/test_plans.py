@@ -157,6 +157,14 @@ def test_metrics_as_rows():
     ]
 
 
+def test_metrics_as_rows_with_a_column_of_units_and_one_of_notes():
+    text = "Metric,Unit,RTX 3090,Notes\nTTFT,s,0.5,warm\nDecode,tok/s,1.2E+02,"
+    assert as_proposed(text, "hardware", "value") == [
+        ("RTX 3090", 500),
+        ("RTX 3090", 120),
+    ]
+
+
 def test_a_saved_plan_follows_rows_of_metrics_that_have_moved():
     moved = markdown(
         "Metric | RTX 3090 | RTX 4090",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from results.core.batches import grouped
@@ -183,7 +184,7 @@ class CheckInput(NamedTuple):
     @property
     def doubted(self) -> bool:
         """Whether a flag already says that the figure's value is off."""
-        return self.may_read_high or self.may_read_low
+        return bool(self.flags) and (self.may_read_high or self.may_read_low)
 
     @property
     def may_read_high(self) -> bool:
@@ -272,10 +273,7 @@ def groups(
 
 
 def oldest_first(figures: Iterable[CheckInput]) -> list[CheckInput]:
-    def age(figure: CheckInput) -> tuple[str, int, int]:
-        return figure.date, figure.run_id, figure.figure_id
-
-    return sorted(figures, key=age)
+    return sorted(figures, key=attrgetter("date", "run_id", "figure_id"))
 
 
 def last_ones(series: Sequence[CheckInput]) -> list[CheckInput]:

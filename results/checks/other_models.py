@@ -7,6 +7,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -32,21 +33,13 @@ SIZE_STEP = 1.25  # siblings' sizes are rounded to steps of a quarter, on a log 
 
 def _newest_speeds(figures: Sequence[CheckInput]) -> list[CheckInput]:
     """Return each setup's newest figure of each kind, apart from experiments."""
-
-    def kind(figure: CheckInput) -> Hashable:
-        return figure.setup, figure.protocol, figure.point
-
-    speeds = [
-        figure
-        for figure in figures
-        if figure.metric in EVERY_SPEED and figure.protocol not in INCOMPARABLE
-    ]
-    baselines = [
-        figure
-        for figure in speeds
-        if figure.hardware and figure.value and not figure.flagged("experiment")
-    ]
-    return [oldest_first(series)[-1] for series in groups(baselines, kind)]
+    newest = {}
+    for figure in oldest_first(figures):
+        if figure.metric not in EVERY_SPEED or figure.protocol in INCOMPARABLE:
+            continue
+        if figure.hardware and figure.value and not figure.flagged("experiment"):
+            newest[figure.setup, figure.protocol, figure.point] = figure
+    return list(newest.values())
 
 
 class _Pair(NamedTuple):
@@ -70,6 +63,8 @@ class _Pair(NamedTuple):
 )
 def hardware_ratio(figures: Sequence[CheckInput]) -> Iterator[CheckResult]:
     for pairs in _pairs_by_machines(_newest_speeds(figures)):
+        if len(pairs) < MIN_MODELS_FOR_RATIO:
+            continue
         sound = [pair for pair in pairs if not (pair.one.doubted or pair.other.doubted)]
         if len({pair.one.model.id for pair in sound}) < MIN_MODELS_FOR_RATIO:
             continue
@@ -136,6 +131,8 @@ def sibling_out_of_line(figures: Sequence[CheckInput]) -> Iterator[CheckResult]:
         if figure.model.params_b and figure.model.active_params_b
     ]
     for siblings in groups(of_known_size, _sibling_key):
+        if len(siblings) < MIN_SIBLINGS:
+            continue
         sound = [figure for figure in siblings if not figure.doubted]
         models = {figure.model.id for figure in sound}
         if len(models) < MIN_SIBLINGS:
@@ -162,5 +159,6 @@ def _sibling_key(figure: CheckInput) -> Hashable:
     return shape, machine, method, nominal_bits(figure.quant), figure.point
 
 
+@lru_cache(maxsize=1024)
 def _size_step(params_b: float | None) -> int:
     return round(math.log(params_b or 1, SIZE_STEP))

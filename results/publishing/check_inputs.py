@@ -38,8 +38,9 @@ def inputs_of_run(run: Run, figures: Iterable[FigureVersion]) -> list[CheckInput
         _billions(run.details.get(PARAMETERS_DETAIL)),
     )
     own_values = attrgetter(*OWN_COLUMNS)
-    last = (), run.format == worker_receipt.NAME
-    return [CheckInput(*of_run, *own_values(figure), *last) for figure in figures]
+    from_worker = run.format == worker_receipt.NAME
+    inputs = [CheckInput(*of_run, *own_values(figure)) for figure in figures]
+    return [each._replace(from_worker=from_worker) for each in inputs]
 
 
 class InputLoader:

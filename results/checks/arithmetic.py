@@ -55,8 +55,18 @@ def _first_beside(
 ) -> CheckInput | None:
     for place in places:
         if other := place.beside(figure, metric):
-            return other
+            return None if _leaves_requests_out(other, figure) else other
     return None
+
+
+def _leaves_requests_out(term: CheckInput, figure: CheckInput) -> bool:
+    """Return whether a worker left out of a term what it counted in an overall speed.
+
+    It does so with a request whose stream was buffered.
+    """
+    if not figure.from_worker or figure.metric not in ("live_tps", "total_output_tps"):
+        return False
+    return term.run_id == figure.run_id and term.n != figure.n
 
 
 def _result(relation: Relation, values: Iterable[float]) -> float:

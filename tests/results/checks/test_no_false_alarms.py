@@ -1,7 +1,7 @@
 """What real tools and workers write passes the checks of arithmetic and of limits."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from results.checks import CheckInput, arithmetic, run_checks
@@ -109,7 +109,22 @@ def timed_requests(draw):
     )
 
 
-@settings(max_examples=100, deadline=None)
+def answer(sent_s, wait_s, generation_s):
+    first = sent_s + wait_s
+    last = first + generation_s
+    times = {"first_token_s": first, "last_token_s": last, "ended_s": last}
+    return Exchange(sent_s=sent_s, output_tokens=16, chunks=16, **times)
+
+
+ONE_IS_BUFFERED = Batch(
+    workload=Workload(output_tokens=16, concurrency=1),
+    metrics=["total_output_tps", "tpot_ms"],
+    exchanges=[answer(0, 0.5, 7.5), answer(8, 0.5, 7.5), answer(16, 0.5, 0.001)],
+)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@example(ONE_IS_BUFFERED)
 @given(timed_requests())
 def test_a_workers_figures_agree_whatever_the_timings(batch):
     figures = [vars(point) for point in batch_points(batch)]

@@ -8,7 +8,7 @@ from results.core.errors import first_problem
 from results.core.records import Item, Notice
 from results.formats.base import MAX_BYTES, UNDECODABLE, Format, FormatError, Upload
 from results.formats.settings import with_options
-from results.formats.tables import catalog, sheet, wide_table
+from results.formats.tables import catalog, sheet, sighting, wide_table
 from results.formats.tables.plans.proposing import Proposal, propose
 from results.formats.tables.plans.settling import settle
 from results.formats.tools import pages, worker_receipt
@@ -78,6 +78,8 @@ def read(upload: Upload, file_format: Format) -> Iterator[Item]:
         raise FormatError(" ".join([problem, *upload.warnings[:3]]))
     if file_format in (pages.FORMAT, *pages.TOOLS):
         pages.name_skipped_tables(upload)
+    elif file_format is sheet.FORMAT:
+        sighting.name_other_layouts(upload, sheet.tables_in(upload))
     yield from _warnings(upload)
 
 

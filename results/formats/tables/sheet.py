@@ -73,7 +73,7 @@ class _OpenRun(NamedTuple):
 
 
 def read(upload: Upload) -> Iterator[Item]:
-    tables = _tables(upload)
+    tables = tables_in(upload)
     name_other_tables(upload, tables)
     for table in tables:
         yield from table.not_understood(KNOWN_COLUMNS)
@@ -82,7 +82,7 @@ def read(upload: Upload) -> Iterator[Item]:
 
 
 def _read_version_1(upload: Upload) -> Iterator[Item]:
-    for table in _tables(upload):
+    for table in tables_in(upload):
         for run, _ in _runs(table):
             yield run
 
@@ -114,7 +114,7 @@ def shared_fields(row: Row) -> SharedFields:
     return SharedFields(counts, flags, row.text("scenario"), row.text("note"))
 
 
-def _tables(upload: Upload) -> list[Grid]:
+def tables_in(upload: Upload) -> list[Grid]:
     renames = mapped_columns(upload)
 
     def is_header(keys: set[str]) -> bool:
@@ -129,7 +129,7 @@ def _tables(upload: Upload) -> list[Grid]:
 
 def _is_sheet(upload: Upload) -> bool:
     # Tools' exports and people's notes have Metric and Value columns too.
-    if any(table.renames or table.mentions(METRICS) for table in _tables(upload)):
+    if any(table.renames or table.mentions(METRICS) for table in tables_in(upload)):
         return True
     return bool(find_tables(upload, _is_plainly_a_sheet))
 

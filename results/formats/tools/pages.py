@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import islice, pairwise
 
 from pydantic import ValidationError
@@ -9,8 +10,13 @@ from pydantic import ValidationError
 from results.core.errors import first_problem
 from results.core.records import Item, RunData
 from results.formats.base import NAMED_IN_FILE, Format, FormatError, Upload
-from results.formats.tables import markdown, workbook
-from results.formats.tables.grid import HEADER_WITHIN, heading_key
+from results.formats.tables import markdown, sighting, workbook
+from results.formats.tables.grid import (
+    HEADER_WITHIN,
+    IsHeader,
+    find_tables,
+    heading_key,
+)
 from results.formats.tables.lines import MAX_COLUMNS, Line
 from results.formats.tools import (
     aiperf,
@@ -127,31 +133,49 @@ def gives_way(tool: Format, table: Format, upload: Upload) -> bool:
 
 
 def name_skipped_tables(upload: Upload) -> None:
-    """Warn of each table that is no tool's, since its evidence is of another kind."""
+    """Warn of each table that no tool reads, since its evidence is of another kind."""
     for table in _other_tables(upload):
         upload.warnings.append(
-            f"{table} is not a tool's own, and is skipped. "
-            "If it holds results, import it on its own."
+            f"{table} is not read as a tool's output, and is skipped. "
+            f"{sighting.HOW_TO_KEEP}"
         )
 
 
 def _other_tables(upload: Upload) -> Iterator[str]:
-    """Yield the place of each sheet or Markdown table that has no tool's header."""
+    """Yield the place of each sheet or table that no tool reads."""
     if upload.is_workbook:
         for sheet in workbook.sheets(upload.content):
             top = list(islice(sheet.lines(), HEADER_WITHIN))
             if any(any(line.cells) for line in top) and not any(map(_is_tools, top)):
                 yield f"The sheet {sheet.title}"
-    elif "|" in upload.text:
-        lines = markdown.rows(without_device_tables(upload.text))
-        for before, line in pairwise(lines):
-            if not before.cells and len(line.cells) > 1 and not _is_tools(line):
-                yield f"The table at row {line.number} ({', '.join(line.cells)[:80]})"
+        return
+    text = without_device_tables(upload.text)
+    ruled = set()
+    for before, line in pairwise(markdown.rows(text) if "|" in text else ()):
+        if not before.cells and len(line.cells) > 1:
+            ruled.add(line.number)
+            if not _is_tools(line):
+                yield sighting.name_of(line)
+
+    @cache
+    def delimiters_read(is_header: IsHeader) -> set[str]:
+        return {table.delimiter for table in find_tables(upload, is_header, text)}
+
+    for header, delimiter, _ in sighting.sight_tables(text):
+        read_in = map(delimiters_read, _tools_with(header))
+        if header.number not in ruled and not any(
+            delimiter in each for each in read_in
+        ):
+            yield sighting.name_of(header)
 
 
 def _is_tools(header: Line) -> bool:
+    return bool(_tools_with(header))
+
+
+def _tools_with(header: Line) -> list[IsHeader]:
     keys = {heading_key(cell) for cell in header.cells[:MAX_COLUMNS]}
-    return any(is_header(keys) for is_header in TOOL_HEADERS)
+    return [is_header for is_header in TOOL_HEADERS if is_header(keys)]
 
 
 # What it reads changes with any of its tools, and so does this sum.

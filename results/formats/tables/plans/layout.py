@@ -107,13 +107,18 @@ def shape_of(headings: list[str]) -> str:
 
 
 def split(upload: Upload, delimiter: str, is_header: IsHeader) -> list[Table]:
-    """Return every table that has rows. A Markdown line above a rule is a header."""
+    """Return every table that has rows."""
+    return [table for table in every_table(upload, delimiter, is_header) if table.rows]
+
+
+def every_table(upload: Upload, delimiter: str, is_header: IsHeader) -> list[Table]:
+    """Return even those without rows. A Markdown line above a rule is a header."""
     if upload.is_workbook:
         return list(_workbook_tables(upload, is_header))
     if delimiter == "|":
         text = markdown.without_words_after_headers(upload.text)
         tables = _tables(markdown.rows(text), delimiter, is_header)
-        _add_markdown_titles(tables, text)
+        _add_markdown_titles([table for table in tables if table.rows], text)
         return tables
     return _tables(delimited(upload.text, delimiter), delimiter, is_header)
 
@@ -211,7 +216,7 @@ def _tables(lines: Iterable[Line], delimiter: str, is_header: IsHeader) -> list[
         lone = []
     if tables:
         tables[-1].add(lone)
-    return [table for table in tables if table.rows]
+    return tables
 
 
 def _filled(lines: Iterable[Line], delimiter: str) -> Iterator[tuple[Line, bool]]:

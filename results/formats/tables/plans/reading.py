@@ -7,7 +7,7 @@ from results.core.records import Item, Notice
 from results.formats.base import FormatError, Upload
 from results.formats.plan import FIELDS, UNDECIDED, Plan, TablePlan
 from results.formats.repeats import point_of
-from results.formats.tables import numerals
+from results.formats.tables import numerals, sighting
 from results.formats.tables.cells import BLANKS
 from results.formats.tables.grid import heading_key, unknown_column
 from results.formats.tables.lines import Line
@@ -23,7 +23,9 @@ BLANKS_ADVICE = "If it is the one above, add --set blanks=above."
 def read_by_plan(upload: Upload, plan: Plan) -> Iterator[Item]:
     """Yield the runs that the plan finds, and name whatever it leaves out."""
     readers: list[RowReader] = []
-    groups = layout.by_shape(_planned_tables(upload, plan))
+    found = _planned_tables(upload, plan)
+    _name_unread_tables(upload, found)
+    groups = layout.by_shape(table for table in found if table.rows)
     evidence = DecimalEvidence(groups, plan)
     for shape, tables in groups.items():
         table_plan = plan.for_shape(shape)
@@ -53,8 +55,23 @@ def _planned_tables(upload: Upload, plan: Plan) -> list[Table]:
 
     for delimiter in layout.DELIMITERS:
         if layout.has_header(upload, delimiter, is_header):
-            return layout.split(upload, delimiter, is_header)
+            return layout.every_table(upload, delimiter, is_header)
     return []
+
+
+def _name_unread_tables(upload: Upload, found: list[Table]) -> None:
+    """Warn of tables with only remarks, and of those in another layout."""
+    read = set()
+    for table in found:
+        read |= {line.number for line in (table.header, *table.rows)}
+        if table.remarks and not table.rows:
+            upload.warn(
+                f"{table.name} is skipped: each of its rows is taken as a remark or a "
+                f"sum, such as {' '.join(table.remarks[0].cells)[:80]!r}."
+            )
+    for other in sighting.sight_tables(upload.text):
+        if read.isdisjoint((other.header.number, other.first_row)):
+            sighting.warn_of_layout(upload, other)
 
 
 def _as_planned(tables: list[Table], plan: TablePlan) -> list[Table]:

@@ -1,11 +1,17 @@
 """One run has one value for each metric and workload point."""
 
+from collections.abc import Hashable
+
 from results.core.columns import POINT_COLUMNS
 from results.core.errors import RefusalError
 from results.core.records import FigureData, RunData
 
 # An engine may cut two prompts to one length. They are still two points.
 _POINT = (*POINT_COLUMNS, "prompt_tokens_asked", "output_tokens_asked")
+
+
+def point_of(figure: FigureData) -> Hashable:
+    return (figure.metric, *(getattr(figure, name) for name in _POINT))
 
 
 def require_one_value_a_point(run: RunData) -> None:
@@ -15,12 +21,11 @@ def require_one_value_a_point(run: RunData) -> None:
 
 def two_values(run: RunData) -> str:
     """Return the words that name a point with two values, or "" if there is none."""
-    firsts: dict[tuple[object, ...], FigureData] = {}
+    firsts: dict[Hashable, FigureData] = {}
     for figure in run.figures:
         if figure.outcome != "ok":
             continue
-        point = [getattr(figure, name) for name in _POINT]
-        first = firsts.setdefault((figure.metric, *point), figure)
+        first = firsts.setdefault(point_of(figure), figure)
         if first is not figure and _amount(first) != _amount(figure):
             return _in_words(run, first, figure)
     return ""

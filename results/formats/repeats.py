@@ -3,21 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from results.core.points import point_of
 from results.core.records import FigureData, RunData
-
-
-def point_of(figure: FigureData) -> Hashable:
-    return (
-        figure.metric,
-        figure.prompt_tokens,
-        figure.output_tokens,
-        figure.depth,
-        figure.concurrency,
-        figure.scenario,
-        # Two lengths that were asked for can be cut to one.
-        figure.prompt_tokens_asked,
-        figure.output_tokens_asked,
-    )
 
 
 @dataclass

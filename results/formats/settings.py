@@ -24,6 +24,8 @@ SETTABLE = (
     "blanks",
     "guesses",
 )
+DEFAULT = "default:"  # before a run's column, it fills only the runs that lack it
+MOST_NAMED = 3  # values in one warning
 
 
 def with_options(items: Iterable[Item], options: ImportOptions) -> Iterator[Item]:
@@ -36,20 +38,25 @@ def with_options(items: Iterable[Item], options: ImportOptions) -> Iterator[Item
         if options.adopt:
             item = _adopted(item, options.adopt)
         yield item
-    for column in sorted(settings.replaced_columns):
-        value = options.set[column]
-        yield Notice(text=f"The {column} that the file gives is replaced by {value!r}.")
+    yield from settings.notices()
 
 
-def _require_settable(names: Iterable[str]) -> None:
-    for name in names:
-        if name not in SETTABLE and not name.startswith(
+def _require_settable(values: dict[str, str]) -> None:
+    for name in values:
+        column = name.removeprefix(DEFAULT)
+        if column != name and column in RUN_COLUMNS:
+            if values[name] and values.get(column):
+                raise FormatError(
+                    f"The {column} is given twice: for every run, and as {name} for "
+                    "the runs that lack it. Clear one of the two."
+                )
+        elif name not in SETTABLE and not name.startswith(
             ("map:", "model:", "title:", "mark:")
         ):
             raise FormatError(
                 f"{name!r} cannot be set. "
                 f"These can: {', '.join(SETTABLE)}, map:HEADING, model:NAME, "
-                "title:NUMBER, mark:SIGN."
+                "title:NUMBER, mark:SIGN, and default:COLUMN for a run's column."
             )
 
 
@@ -68,7 +75,8 @@ class _Settings:
     """Applies `--set` to the runs of one file."""
 
     values: dict[str, str]
-    replaced_columns: set[str] = field(default_factory=set)
+    replaced: dict[str, set[str]] = field(default_factory=dict)  # values, by column
+    filled_columns: set[str] = field(default_factory=set)
     renamed_models: set[str] = field(default_factory=set)
 
     def apply(self, run: RunData) -> RunData:
@@ -76,8 +84,14 @@ class _Settings:
         facts = self._given(RUN_COLUMNS)
         for column, value in facts.items():
             in_file = getattr(run, column)
-            if in_file and str(in_file) != value:
-                self.replaced_columns.add(column)
+            if not in_file:
+                self.filled_columns.add(column)
+            elif str(in_file) != value:
+                self.replaced.setdefault(column, set()).add(str(in_file))
+        stated = run.stated()
+        for column in RUN_COLUMNS:
+            if column not in stated and self.values.get(DEFAULT + column):
+                facts[column] = self.values[DEFAULT + column]
 
         named_in_file = run.details.get(NAMED_IN_FILE, "")
         if f"model:{named_in_file}" in self.values:
@@ -91,7 +105,24 @@ class _Settings:
             defaults | figure.stated() | {"flags": figure.flags + flags}
             for figure in run.figures
         ]
-        return RunData.model_validate(run.stated() | facts | {"figures": figures})
+        return RunData.model_validate(stated | facts | {"figures": figures})
+
+    def notices(self) -> Iterator[Notice]:
+        """Yield a warning for each column whose values were replaced."""
+        for column, old in sorted(self.replaced.items()):
+            named = ", ".join(repr(value) for value in sorted(old)[:MOST_NAMED])
+            if len(old) > MOST_NAMED:
+                named += f" and {len(old) - MOST_NAMED} more"
+            notice = Notice(
+                text=f"The {column} that the file gives, {named}, "
+                f"is replaced by {self.values[column]!r}."
+            )
+            if column in self.filled_columns:
+                notice.advice = (
+                    "To fill only the runs that lack it, "
+                    f"use --set {DEFAULT}{column}=NAME instead."
+                )
+            yield notice
 
     def _given(self, columns: Iterable[str]) -> dict[str, str]:
         return {name: self.values[name] for name in columns if self.values.get(name)}

@@ -26,6 +26,7 @@ from results.core.records import (
 )
 from results.formats.base import UTF_8, WINDOWS_1252, ImportOptions, Upload
 from results.formats.secrets import scrub
+from results.formats.settings import DEFAULT
 from results.formats.tables import sheet
 from results.formats.tables.plans.proposing import Proposal
 from results.models import Change, Finding
@@ -115,7 +116,7 @@ class ReadFile:
                     f"It can hold results only, and at most {most} runs."
                 )
             for run in self.of(RunData):
-                _require_complete(run)
+                _require_complete(run, self)
 
     def _read_runs(self) -> Iterator[RunData]:
         self._runs.seek(0)
@@ -365,7 +366,7 @@ def _baselines_first(
     """Yield the runs that are new to the site."""
     experiments = []
     for place, run in enumerate(file.of(RunData)):
-        _require_complete(run)
+        _require_complete(run, file)
         advance(1)
         if place in found:
             continue
@@ -376,7 +377,7 @@ def _baselines_first(
     yield from experiments
 
 
-def _require_complete(run: RunData) -> None:
+def _require_complete(run: RunData, file: ReadFile) -> None:
     missing = []
     if not run.model:
         missing.append("model")
@@ -384,12 +385,21 @@ def _require_complete(run: RunData) -> None:
     if not run.hardware and run.protocol != "footprint":
         missing.append("hardware")
     if missing:
-        settings = " ".join(f"--set {column}=NAME" for column in missing)
+        settings = " ".join(f"--set {each}=NAME" for each in _to_set(missing, file))
         which = f"run {run.run}" if run.run else "its figures"
+        if not run.run and DEFAULT in settings:
+            which = "some of its runs"
         raise RefusalError(
             f"The file does not name the {' or the '.join(missing)} of {which}.",
             advice=f"Add {settings}.",
         )
+
+
+def _to_set(missing: list[str], file: ReadFile) -> Iterator[str]:
+    """Yield the setting that fills each column, and spares the runs that have it."""
+    for column in missing:
+        is_named = any(getattr(run, column) for run in file.of(RunData))
+        yield DEFAULT + column if is_named else column
 
 
 def _quarantine_warnings(run_ids: list[int]) -> list[str]:

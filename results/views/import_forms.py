@@ -35,6 +35,7 @@ class ImportForm(forms.Form):
         widget=forms.Textarea({"rows": 2}),
         help_text=(
             "One a line, such as date=2026-08-11, decimal=, or date_order=dmy. "
+            "default:hardware=NAME fills only the runs that name no hardware. "
             "model:THEIRS=OURS names one of several models in a tool's output, and "
             "map:HEADING=COLUMN says what a column holds."
         ),
@@ -86,7 +87,9 @@ def with_hint(cause: str, advice: str) -> str:
         return cause
     if set(names) <= set(ASKED_FOR):
         return f"{cause} Fill in the {' and the '.join(names)} on this page."
-    lines = " or ".join(f"“{setting}”" for setting in settings)
+    lines = (" or " if len(set(names)) == 1 else " and ").join(
+        f"“{setting}”" for setting in settings
+    )
     return f"{cause} Under Other settings, write {lines}."
 
 

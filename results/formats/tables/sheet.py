@@ -11,10 +11,10 @@ from results.core.columns import (
     FIGURE_COLUMNS,
     RUN_COLUMNS,
 )
+from results.core.points import point_of
 from results.core.records import FigureData, Item, RunData, name_key
 from results.core.vocabulary.metrics import METRICS
 from results.formats.base import Format, Upload
-from results.formats.repeats import point_of
 from results.formats.tables.grid import (
     Grid,
     Row,

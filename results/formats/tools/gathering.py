@@ -3,9 +3,10 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
+from results.core.points import point_of
 from results.core.records import FigureData, RunData
 from results.formats.base import Upload
-from results.formats.repeats import Repeats, point_of
+from results.formats.repeats import Repeats
 
 REPEATED = (
     "The same test is there more than once under the same settings, so each is a run "

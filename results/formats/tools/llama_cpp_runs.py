@@ -14,6 +14,7 @@ from results.formats.tools.llama_bench_setup import (
     run_of,
 )
 from results.formats.tools.llama_cpp_log import Start
+from results.formats.tools.namesakes import Namesakes
 from results.formats.tools.values import JsonObject
 
 
@@ -28,11 +29,14 @@ def runs_of(
 ) -> Iterator[RunData]:
     """Yield the results' runs. `facts` are columns that all of them have."""
     varied = varied_settings([result.setup for result in results])
-    parts = (
-        Part(_run(result, varied, upload, facts), result.figures, result.start)
-        for result in results
-        if result.figures
-    )
+    namesakes = Namesakes()
+    parts = []
+    for result in results:
+        if result.figures:
+            run = _run(result, varied, upload, facts)
+            namesakes.add(run, result.setup)
+            parts.append(Part(run, result.figures, result.start))
+    namesakes.warn(upload)
     return one_value_a_point(parts, upload)
 
 

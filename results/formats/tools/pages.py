@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice, pairwise
 
 from pydantic import ValidationError
@@ -31,6 +31,8 @@ from results.formats.tools import (
     serving_bench,
 )
 from results.formats.tools.llama_bench_log import without_device_tables
+
+Tools = tuple[Format, ...]
 
 TOOLS = (
     llama_benchy.FORMAT,
@@ -61,11 +63,12 @@ TOOL_HEADERS = (
 )
 
 
-def _tools_on(upload: Upload) -> list[Format]:
-    found = [tool for tool in TOOLS if tool.recognises(upload)]
-    if len(found) > 1 and llama_timings.FORMAT in found:
+def _tools_on(upload: Upload, tools: Tools) -> list[Format]:
+    found = [tool for tool in tools if tool.recognises(upload)]
+    others = [tool for tool in found if tool.name != llama_timings.FORMAT.name]
+    if others and others != found:
         # A benchmark ends with these, and so does the log of a server that it timed.
-        found.remove(llama_timings.FORMAT)
+        found = others
         upload.warnings.append(
             f"llama.cpp's timings beside the output of {found[0].name} are skipped, "
             "since they may time the same work. If not, import them on their own."
@@ -73,16 +76,16 @@ def _tools_on(upload: Upload) -> list[Format]:
     return found
 
 
-def _recognises(upload: Upload) -> bool:
-    return len(_tools_on(upload)) > 1
+def _recognises(tools: Tools, upload: Upload) -> bool:
+    return len(_tools_on(upload, tools)) > 1
 
 
-def read(upload: Upload) -> Iterator[Item]:
+def _read(tools: Tools, upload: Upload) -> Iterator[Item]:
     """Yield what each tool gives. One that is refused does not cost the others."""
     refusals = {}
     items: list[Item] = []
-    tools = _tools_on(upload)
-    for tool in tools:
+    found = _tools_on(upload, tools)
+    for tool in found:
         try:
             items += list(tool.read(upload))
         except ValidationError as error:
@@ -90,7 +93,7 @@ def read(upload: Upload) -> Iterator[Item]:
         except FormatError as error:
             refusals[tool.name] = error
     for name, refusal in refusals.items():
-        if len(refusals) == len(tools):
+        if len(refusals) == len(found):
             raise refusal
         upload.warn(f"The output of {name} is skipped. {refusal}", refusal.advice)
     if upload.options.set.get("model"):
@@ -178,6 +181,24 @@ def _tools_with(header: Line) -> list[IsHeader]:
     return [is_header for is_header in TOOL_HEADERS if is_header(keys)]
 
 
-# What it reads changes with any of its tools, and so does this sum.
-VERSION = sum(tool.version for tool in TOOLS)
-FORMAT = Format("several tools", VERSION, "raw", _recognises, read)
+def _version(number: int, tools: Tools, *earlier: Format) -> Format:
+    recognises, reads = partial(_recognises, tools), partial(_read, tools)
+    return Format("several tools", number, "raw", recognises, reads, earlier)
+
+
+# A version reads with these versions of these tools for ever. When TOOLS changes, add
+# the next version, and keep this one among its earlier ones.
+TOOLS_OF_VERSION_1 = (
+    llama_benchy.FORMAT.as_of_version(2),
+    llama_bench.FORMAT.as_of_version(2),
+    llama_batches.BATCHED_FORMAT.as_of_version(1),
+    llama_batches.SWEEP_FORMAT.as_of_version(1),
+    aiperf.FORMAT.as_of_version(1),
+    guidellm.FORMAT.as_of_version(1),
+    serving_bench.FORMAT.as_of_version(2),
+    ollama.FORMAT.as_of_version(2),
+    mlx_lm.FORMAT.as_of_version(2),
+    lm_studio.FORMAT.as_of_version(1),
+    llama_timings.FORMAT.as_of_version(1),
+)
+FORMAT = _version(1, TOOLS_OF_VERSION_1)

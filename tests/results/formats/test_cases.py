@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from results.core.points import point_of
 from results.core.records import RunData
 from results.formats.base import FormatError
-from results.formats.repeats import point_of
 from results.publishing.importing import read_file, rows_of
 from tests.results.formats.test_published_files import matches
 from tests.support.files import FIXTURES

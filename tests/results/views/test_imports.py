@@ -9,6 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from results.core.full_disk import FULL_DISK
 from results.models import Change, Run, SavedPlan, Source, bulk
 from results.views.import_forms import with_hint
+from tests.results.formats.tools.samples import TWO_MACHINES
 from tests.support.builders import correct, figure, load, problems
 from tests.support.import_page import ImportPage
 from tests.support.pages import html_of, words
@@ -91,6 +92,17 @@ def test_a_refusal_loses_no_file_text_or_choice(form):
     form.press("Preview")
     form.press("Import")
     assert (figure(metric="live_tps").value, Run.objects.get().quant) == (54.6, "Q8_0")
+
+
+def test_the_hint_for_a_missing_machine_moves_no_other_run(form):
+    form.fill("Model", "Tiny")
+    form.upload(TWO_MACHINES)
+    assert "Under Other settings, write “default:hardware=NAME”" in form.errors
+    form.fill("Other settings", "default:hardware=Laptop")
+    form.press("Preview")
+    form.press("Import")
+    machines = Run.objects.order_by("id").values_list("hardware__name", flat=True)
+    assert list(machines) == ["Card A", "Laptop"]
 
 
 @pytest.mark.parametrize(

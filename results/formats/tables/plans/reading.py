@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from results.core.points import point_of
 from results.core.records import Item, Notice
 from results.formats.base import FormatError, Upload
 from results.formats.plan import FIELDS, UNDECIDED, Plan, TablePlan
-from results.formats.repeats import point_of
+from results.formats.settings import DEFAULT
 from results.formats.tables import numerals, sighting
 from results.formats.tables.cells import BLANKS
 from results.formats.tables.grid import heading_key, unknown_column
@@ -217,7 +218,12 @@ def _fill_blanks(reader: RowReader, lines: list[Line], name: str) -> None:
             above = line.cells[index]
         elif above and plan.blanks_above:
             line.cells[index] = above
-        elif name in plan.gives or name in plan.titles or not reader.has_figure(line):
+        elif (
+            name in plan.gives
+            or name in plan.titles
+            or not reader.has_figure(line)
+            or reader.upload.options.set.get(DEFAULT + name)
+        ):
             continue
         elif name == "model":
             advice = BLANKS_ADVICE if above else ""

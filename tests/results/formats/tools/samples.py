@@ -65,6 +65,12 @@ LLAMA_BENCH_LOG += markdown(
     "model | params | backend | ngl | sm | mg | dev | test | t/s",
     "tiny Q8_0 | 1.00 B | CUDA | 20 | none | 0 | CUDA0 | tg128 @ d512 | 50.50 ± 0.50",
 )
+# The log names the machine of the first table alone.
+TWO_MACHINES = "  Device 0: Card A, compute capability 8.9\n" + "".join(
+    markdown("model | backend | test | t/s", f"tiny Q8_0 | {backend} | tg128 | {speed}")
+    + "\nbuild: abc1234 (5000)\n\n"
+    for backend, speed in (("CUDA", "50.50 ± 0.50"), ("Metal", "20.50 ± 0.50"))
+)
 LLAMA_BENCH_CSV = """model_filename,model_n_params,n_prompt,n_gen,avg_ts,test_time
 "Tiny-Q8_0.gguf","1000000000","0","128","50.5","2026-08-11T10:00:00Z"
 """

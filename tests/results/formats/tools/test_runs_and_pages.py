@@ -2,14 +2,17 @@
 
 import io
 import json
+import runpy
+from dataclasses import replace
 
 import openpyxl
 import pytest
 
 from results import formats
+from results.core.points import point_of
 from results.core.records import RunData
 from results.formats.base import FormatError, Upload
-from results.formats.repeats import point_of
+from results.formats.tools import pages
 from results.publishing.importing import read_file
 from tests.results.formats.reading import columns, markdown, read
 from tests.results.formats.tools.samples import (
@@ -200,3 +203,35 @@ def test_a_receipt_of_version_1_still_gives_its_one_run(name, values):
     items = formats.read(upload, formats.recognise(upload).as_of_version(1))
     [run] = [item for item in items if isinstance(item, RunData)]
     assert [float(figure.value) for figure in run.figures] == values
+
+
+@pytest.mark.parametrize(
+    ("other", "difference"),
+    [
+        (TABLE.replace("1.00 B", "1.01 B"), "parameters (1.00 B and 1.01 B)"),
+        (TABLE.replace("1.00 GiB", "0.99 GiB"), "size (0.99 GiB and 1.00 GiB)"),
+        (TABLE.replace("1.00 GiB", "0.50 GiB").replace("Q8_0", "Q4_0"), None),
+        (TABLE, None),
+    ],
+    ids=["parameters", "size", "another quant", "the same"],
+)
+def test_models_that_share_a_description_are_pointed_out(other, difference):
+    warnings = read(f"{TABLE}\n{other}", model="Heron").warnings
+    found = [warning for warning in warnings if "different models" in warning]
+    assert len(found) == bool(difference)
+    assert all(f"'tiny 1B' differ in {difference}" in warning for warning in found)
+
+
+def test_several_tools_are_read_by_the_newest_version_of_each():
+    """If this fails, add a version of "several tools"."""
+    assert pages.TOOLS_OF_VERSION_1 == pages.TOOLS
+
+
+def test_a_tools_next_version_changes_no_version_of_several_tools(monkeypatch):
+    old = pages.llama_bench.FORMAT
+    new = replace(old, version=3, read=lambda upload: iter(()), earlier=(old,))
+    monkeypatch.setattr(pages.llama_bench, "FORMAT", new)
+    later = runpy.run_path(pages.__file__)["FORMAT"].as_of_version(1)
+    page = (TABLE + MLX_GENERATE).encode()
+    assert later.version == 1
+    assert list(later.read(Upload(page))) == runs_in(TABLE + MLX_GENERATE)

@@ -29,13 +29,13 @@ FIELDS = (
 ROLES = {
     "setting": "A setting, kept in the config",
     "test": "Which speed its row holds",
-    "figure": "The figure that its row's test names",
+    "figure": "The figure that its test or title names",
     "prompt_label": "A label for the prompt's length",
     "marks": "Only marks, for the column before it",
     IGNORE: "Nothing to import",
 }
 COLUMN_CHOICES = (*METRICS, *FIELDS, *ROLES)
-TITLE_CHOICES = (*FIELDS, "setting", IGNORE)
+TITLE_CHOICES = (*FIELDS, "test", "setting", IGNORE)
 OUTCOMES = ("refused", "failed", "skipped")
 MARK_CHOICES = ("note", *FLAGS, *OUTCOMES)
 PART_OF_HEADING = re.compile(r"heading\[(\d{1,3}):(\d{1,3})\]")
@@ -106,6 +106,11 @@ class TablePlan(Record):
     @property
     def has_figures(self) -> bool:
         return not self.skip and any(column.holds_figures for column in self.columns)
+
+    @property
+    def test_levels(self) -> list[int]:
+        """Which titles name a test: its metric, its streams or its lengths."""
+        return [level for level, kind in enumerate(self.titles) if kind == "test"]
 
     @property
     def given(self) -> set[str]:

@@ -39,6 +39,10 @@ def label(name: str) -> str:
     return ROLES.get(name) or FIELD_WORDS.get(name, usual)
 
 
+def title_label(name: str) -> str:
+    return "The metric, streams or depth" if name == "test" else label(name)
+
+
 def mark_label(meaning: str) -> str:
     if meaning in FLAGS:
         return f"The flag {meaning}"
@@ -74,7 +78,7 @@ def _table_lines(table: TablePlan) -> list[tuple[str, str]]:
         reading = "; ".join(filter(None, [label(column.holds), conditions(column)]))
         lines.append((subject, reading))
     for number, gives in enumerate(table.titles, 1):
-        lines.append((f"Title {number}", label(gives)))
+        lines.append((f"Title {number}", title_label(gives)))
     for name, text in table.gives.items():
         lines.append(("Every row", f"{label(name)}: {text}"))
     for sign, meaning in table.marks.items():

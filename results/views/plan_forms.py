@@ -30,7 +30,10 @@ FIGURES = ("A figure", _labelled(METRICS))
 FACTS = ("A fact of its row", _labelled(plans.FIELDS))
 HOLDS = [("", "Unknown: choose"), FIGURES, FACTS, ("Other", _labelled(plans.ROLES))]
 THEN = [("", "Nothing"), FIGURES, FACTS, *_labelled([plans.IGNORE])]
-TITLES = [("", "Unknown: choose"), *_labelled(plans.TITLE_CHOICES)]
+TITLES = [
+    ("", "Unknown: choose"),
+    *((name, plan_words.title_label(name)) for name in plans.TITLE_CHOICES),
+]
 MARKS = [(name, plan_words.mark_label(name)) for name in plans.MARK_CHOICES]
 TESTS = _labelled([*METRICS, plans.IGNORE])
 

@@ -11,7 +11,7 @@ from results.formats.tables import columns as by_cells
 from results.formats.tables import conditions, headings, numerals, quantities
 from results.formats.tables.cells import tidied
 from results.formats.tables.grid import heading_key
-from results.formats.tables.plans import figure_cells, layout, names
+from results.formats.tables.plans import figure_cells, layout, names, titles
 from results.formats.tables.plans.layout import Table
 from results.formats.tables.plans.rows import TEST
 
@@ -26,6 +26,11 @@ MORE_PATTERNS = {
     "spilled_gib": r"spill(ed)?(_to(_host)?_ram)?_gib|spilled_to(_host)?_ram",
     "idle_power_w": r"idle_(power(_w|_watts)?|watts|w)",
     "power_w": r"power(_draw)?_[mk]w",
+    "concurrency": (
+        r"((n|no|num|number_of|max|concurrent|parallel|simultaneous|active|virtual)_)*"
+        r"(clients|users|streams)|(client|user|stream)_count|(num_)?concurrency(_level)?"
+        r"|(num_|max_)?(concurrent|simultaneous|in_flight)_(requests|sessions|connections)"
+    ),
 }
 GUESSES = {
     "total_s": r"total_(time|duration)|wall_time(_s)?",
@@ -45,6 +50,7 @@ OF_THE_MODEL = re.compile(
     r"origin|(active_)?param(eter)?s|active|type|arch(itecture)?|built_on|attention"
 )
 OF_THE_MODEL_WHY = "It seems to describe the model."
+BY_TITLE_WHY = "The words above each table name its metric."
 SERVING = re.compile(r"request_(rate|throughput)|(^|_)(qps|rps|req_s)(_|$)")
 MACHINE = re.compile(
     r"\b(rtx|gtx|rx|radeon|geforce|nvidia|amd|intel|apple|arc|ryzen|epyc|xeon|strix|dgx"
@@ -54,13 +60,16 @@ MACHINE = re.compile(
 )
 AT_DEPTH = re.compile(r"@ ?d?(\d[\d,]{0,8} ?[kKmM]?)(?![\w.])")
 STREAMS = re.compile(
-    r"\b(?:c|conc|concurrency) ?=? ?(\d{1,5})\b|\b(\d{1,5}) (?:users?|streams?)\b",
+    r"\b(?:c|conc|concurrency) ?=? ?(\d{1,5})\b|\b(\d{1,5}) (?:user|stream|client)s?\b",
     re.IGNORECASE,
 )
 SHAPE = re.compile(
     r"(?:isl\W{0,3})?\d{2,7}k? ?(?:[_/x×:]|\W{1,3}osl\W{0,3}) ?\d{1,7}k?", re.IGNORECASE
 )
 METHOD = re.compile(r"\b(live|bench)\b", re.IGNORECASE)
+SWITCH = re.compile(
+    r"\b(?:fa|flash[ _-]att(?:n|ention))[ =:]{1,2}(on|off|0|1)\b", re.IGNORECASE
+)
 PAIR = re.compile(r" [@/] ")
 
 
@@ -108,6 +117,9 @@ def read_heading(heading: str) -> Heading:
             count = found[1] or found[2] if name in ("depth", "concurrency") else ""
             gives[name] = (count or found[0]).strip()
             rest = f"{rest[: found.start()]} {rest[found.end() :]}"
+    if found := SWITCH.search(rest):
+        gives["config"] = f"fa={found[1].lower()}"
+        rest = SWITCH.sub(" ", rest)
     rest = " ".join(rest.replace("( )", " ").split()).strip(",:-– ")
     meaning = _meaning(heading_key(rest))
     if meaning not in METRICS:
@@ -144,6 +156,7 @@ class Columns:
 
     tables: list[Table]
     has_streams_set: bool = False  # the importer says that there were several
+    test_levels: list[int] = field(default_factory=list)  # titles that surely name one
     suggestions: list[Suggestion] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -264,8 +277,24 @@ class Columns:
         if len(speeds) == 1 and len(tests) == 1:
             why = "The test column says which speed each row holds."
             self.suggestions[speeds[0]].take("certain", why, "figure")
+        elif len(speeds) == 1 and not tests and self._titles_name_metric(speeds[0]):
+            is_sure = self.test_levels and not self._has_streams()
+            certainty: Certainty = "certain" if is_sure else "guess"
+            self.suggestions[speeds[0]].take(certainty, BY_TITLE_WHY, "figure")
         if len(tests) == 1 and self._holding("figure"):
             self.suggestions[tests[0]].take("certain", "Its cells name speeds.", "test")
+
+    def _titles_name_metric(self, index: int) -> bool:
+        """Return whether each table must take a column's metric from its own title."""
+        named = {
+            titles.naming_metric(table, self.test_levels, self.headings[index]).metric
+            for table in self.tables
+        }
+        if named == {"decode_tps"} and self._has_streams():
+            return False  # people call all streams' speed that too
+        if self.test_levels:
+            return named != {""}
+        return len(named) > 1 or bool(named - {"", "decode_tps"})
 
     def _is_bare_speed(self, index: int) -> bool:
         key = headings.without_mean(self.keys[index])
@@ -314,9 +343,7 @@ class Columns:
             gives["protocol"] = method[1].lower()
             rest = METHOD.sub("", rest).strip()
         name, rest = _name_and_rest(rest)
-        metrics = [self._metric_for(words) for words in PAIR.split(rest, maxsplit=1)]
-        if not all(metrics):
-            metrics = [self._metric_for(rest)]
+        metrics = self._metrics_in(index, rest)
         if gives.get("protocol") == "live" and metrics[0] == "decode_tps":
             metrics[0] = "live_tps"
 
@@ -338,10 +365,18 @@ class Columns:
     def _guess_sequel(self, index: int, gives: dict[str, str]) -> None:
         """Guess that "@ 32K" holds what "decode @ 0" before it does."""
         before, suggestion = self.suggestions[index - 1].column, self.suggestions[index]
-        if before.holds in METRICS and gives.keys() & before.gives.keys():
+        if before.holds_figures and gives.keys() & before.gives.keys():
             why = "It seems to continue the column before it."
             suggestion.take("guess", why, before.holds, **before.gives | gives)
             suggestion.column.then = before.then
+
+    def _metrics_in(self, index: int, words: str) -> list[str]:
+        """Return the metric of a column, or of each half of its cells."""
+        is_bare = headings.RATE.fullmatch(heading_key(words))
+        if is_bare and self._titles_name_metric(index):
+            return ["figure"]
+        metrics = [self._metric_for(half) for half in PAIR.split(words, maxsplit=1)]
+        return metrics if all(metrics) else [self._metric_for(words)]
 
     def _metric_for(self, words: str) -> str:
         key = heading_key(words)
@@ -367,7 +402,9 @@ class Columns:
         table = self.tables[0]
         metric = _metric_in_words([table.caption, *table.titles, self.headings[0]])
         why = f"The words above the table suggest {metric}."
-        if not metric:
+        if self._titles_name_metric(0):
+            metric, why = "figure", BY_TITLE_WHY
+        elif not metric:
             metric = "total_output_tps" if self._has_streams() else "decode_tps"
             why = "Nothing says which figure this is. It is most often this one."
             if not (self._holding("model") or self._holding("hardware")):
@@ -389,8 +426,16 @@ class Columns:
         }
         return (
             self.has_streams_set
+            or (not meanings and self._titles_name_streams())
             or any(SERVING.search(key) for key in self.keys)
             or by_cells.has_many_streams(meanings, self.by_key)
+        )
+
+    def _titles_name_streams(self) -> bool:
+        return any(
+            titles.read_title(text).gives.get("concurrency", "1") != "1"
+            for table in self.tables
+            for text in (table.caption, *table.titles)
         )
 
     def _find_totals(self) -> None:

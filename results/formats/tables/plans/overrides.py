@@ -77,7 +77,7 @@ def _column(heading: str, text: str, unit_row: str) -> ColumnPlan:
     """Read a mapping such as "decode_tps+power_w; hardware=Card A; unit=mW"."""
     held, *details = (part.strip() for part in text.split(";"))
     holds, _, then = (part.strip() for part in held.partition("+"))
-    gives = dict(read_heading(heading).gives) if holds in METRICS else {}
+    gives = dict(read_heading(heading).gives) if holds in (*METRICS, "figure") else {}
     if holds == "kv_gib":
         gives.pop("depth", "")  # its heading says what was allocated
     for detail in filter(None, details):

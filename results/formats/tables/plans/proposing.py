@@ -80,7 +80,8 @@ def _propose_shape(
 
     settled = _confirmed(tables[0], given) | overrides.mapped(tables[0], settings)
     has_streams = settings.get("concurrency", "") not in ("", "0", "1")
-    suggestions = Columns(tables, has_streams).suggest(settled)
+    tests = _test_levels(tables, given, settings)
+    suggestions = Columns(tables, has_streams, tests).suggest(settled)
     if turned and suggestions[0].certainty != "confirmed":
         _guess_first_column(tables, suggestions)
     columns = [suggestion.column.model_copy(deep=True) for suggestion in suggestions]
@@ -88,8 +89,8 @@ def _propose_shape(
     if given:
         plan = given.model_copy(update={"columns": columns}, deep=True)
     else:
-        _guess_table(tables, plan, settings)
-    certain = _certain_part(plan, suggestions, given)
+        _guess_table(tables, plan, settings, tests)
+    certain = _certain_part(plan, suggestions, given, tests)
 
     plan.marks = table_guesses.find_marks(tables, plan) | plan.marks
     for each in (plan, certain):
@@ -105,6 +106,20 @@ def _propose_shape(
     for suggestion, column in zip(suggestions, plan.columns, strict=True):
         suggestion.column = column
     return ShapeProposal(tables, plan, certain, suggestions, given is not None)
+
+
+def _test_levels(
+    tables: list[Table], given: TablePlan | None, settings: dict[str, str]
+) -> list[int]:
+    """Return the levels whose titles surely name a test, or are said to."""
+    if given is None:
+        found = table_guesses.find_test_levels(tables)
+        kinds = [
+            "test" if level in found else UNDECIDED
+            for level in range(max(found, default=-1) + 1)
+        ]
+        given = TablePlan(shape="", titles=kinds)
+    return overrides.with_settings(given, settings).test_levels
 
 
 def _confirmed(table: Table, given: TablePlan | None) -> dict[int, Suggestion]:
@@ -138,9 +153,9 @@ def _guess_first_column(tables: list[Table], suggestions: list[Suggestion]) -> N
 
 
 def _guess_table(
-    tables: list[Table], plan: TablePlan, settings: dict[str, str]
+    tables: list[Table], plan: TablePlan, settings: dict[str, str], tests: list[int]
 ) -> None:
-    plan.titles = table_guesses.guess_titles(tables, plan, set(settings))
+    plan.titles = table_guesses.guess_titles(tables, plan, set(settings), tests)
     plan.bare_names = table_guesses.has_remarks_in_names(tables, plan)
     if protocol := table_guesses.guess_protocol(plan):
         plan.gives = {"protocol": protocol}
@@ -154,7 +169,10 @@ def _guess_table(
 
 
 def _certain_part(
-    plan: TablePlan, suggestions: list[Suggestion], given: TablePlan | None
+    plan: TablePlan,
+    suggestions: list[Suggestion],
+    given: TablePlan | None,
+    tests: list[int],
 ) -> TablePlan:
     columns = [
         each.column.model_copy(deep=True)
@@ -166,7 +184,10 @@ def _certain_part(
         return given.model_copy(update={"columns": columns}, deep=True)
     if plan.turned:
         return TablePlan(shape=plan.shape)
-    titles = [kind if kind == "quant" else UNDECIDED for kind in plan.titles]
+    titles = [
+        kind if kind == "quant" or level in tests else UNDECIDED
+        for level, kind in enumerate(plan.titles)
+    ]
     return TablePlan(shape=plan.shape, titles=titles, columns=columns)
 
 
@@ -182,8 +203,9 @@ def _tell_rows_apart(
         if each.certainty == "unknown" or each.why == OF_THE_MODEL_WHY
     ]
     if certain.has_figures:
-        table_guesses.tell_rows_apart(tables, certain, spare)
+        # An unknown column may be private, so only a person can publish it.
+        table_guesses.tell_rows_apart(tables, certain, spare=[])
     if plan.has_figures:
         for index in table_guesses.tell_rows_apart(tables, plan, spare):
-            suggestions[index].certainty = "certain"
+            suggestions[index].certainty = "guess"
             suggestions[index].why = "Some rows differ in nothing else."

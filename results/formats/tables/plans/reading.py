@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from results.core.points import point_of
 from results.core.records import Item, Notice
+from results.core.vocabulary.metrics import METRICS
 from results.formats.base import FormatError, Upload
 from results.formats.plan import FIELDS, UNDECIDED, Plan, TablePlan
 from results.formats.settings import DEFAULT
@@ -12,12 +13,15 @@ from results.formats.tables import numerals, sighting
 from results.formats.tables.cells import BLANKS
 from results.formats.tables.grid import heading_key, unknown_column
 from results.formats.tables.lines import Line
-from results.formats.tables.plans import layout
+from results.formats.tables.plans import layout, titles
 from results.formats.tables.plans.decimals import DecimalEvidence
 from results.formats.tables.plans.layout import Table
-from results.formats.tables.plans.rows import LISTS, Found, RowReader
+from results.formats.tables.plans.rows import LISTS, NAMES, Found, RowReader
 from results.formats.tables.points import Setup
 
+DITTO = re.compile(
+    r"[\"”“〃↑^]|''|\"\"|ditto|idem|(the )?same( as above)?|as above", re.I
+)
 BLANKS_ADVICE = "If it is the one above, add --set blanks=above."
 
 
@@ -110,10 +114,16 @@ def _require_one_column_each(table: Table, plan: TablePlan) -> None:
 def _two_columns(table: Table, first: int, second: int, what: str) -> FormatError:
     one, other = table.headings[first], table.headings[second]
     option = f"#{first + 1}" if heading_key(one) == heading_key(other) else one
+    advice = f"To take the second, add --set 'map:{option}=ignore'."
+    if what in METRICS:
+        advice += (
+            " To keep both, give each its machine or setting, as in "
+            f"--set 'map:#{second + 1}={what}; hardware=NAME'."
+        )
     return FormatError(
         f"{table.place}Row {table.header.number}: two columns give {what}, "
         f"{one!r} and {other!r}. Choose one, or say how they differ.",
-        advice=f"To take the second, add --set 'map:{option}=ignore'.",
+        advice=advice,
     )
 
 
@@ -129,28 +139,39 @@ def _undecided_columns(
             yield notice
 
 
+def title_key(plan: TablePlan, level: int) -> str:
+    """Return the key of an upload's advice on the titles at one level."""
+    return f"{plan.shape} title {level}"
+
+
 def _warn_of_titles(upload: Upload, read: list[RowReader]) -> None:
-    """Warn where titles that are not read may be all that tells tables apart."""
-    unread: dict[tuple[str, int], dict[str, None]] = {}
+    """Name the titles that are not read, unless they say as little as "Results"."""
+    unread: dict[int, dict[str, str]] = {}  # the advice for each title, by level
     for reader in read:
-        plan = reader.plan
-        is_named = {"model", "hardware"} <= plan.given
         for level, title in enumerate(reader.table.titles):
-            if not any(plan.titles[level : level + 1]):
-                rivals = plan.shape if is_named else ""
-                unread.setdefault((rivals, level), {})[title] = None
-    for (_, level), titles in unread.items():
-        if len(titles) > 1:
-            one, other, *_ = titles
-            upload.warn(
-                f"The tables' titles, such as {one!r} and {other!r}, are not read.",
-                f"If they matter, add --set title:{level + 1}=COLUMN.",
+            kind = "".join(reader.plan.titles[level : level + 1])
+            test = titles.read_title(title)
+            if kind == "test":
+                is_unread = test.has_more and not test.is_named
+            else:
+                is_unread = not kind and (test.has_more or test.is_named)
+            if is_unread:
+                advice = upload.advice.get(title_key(reader.plan, level), "")
+                unread.setdefault(level, {})[title] = advice
+    for advice_by_title in unread.values():
+        one, *others = advice_by_title
+        cause = f"The title {one!r} is not read."
+        if others:
+            cause = (
+                f"The tables' titles, such as {one!r} and {others[0]!r}, are not read."
             )
+        upload.warn(cause, advice_by_title[one])
 
 
 def _read_table(reader: RowReader, setups: dict[str, Setup]) -> None:
     lines = list(_lines_with_figures(reader))
     _require_clear_points(reader, lines)
+    _fill_dittos(reader, lines)
     for name in ("model", "hardware"):
         _fill_blanks(reader, lines, name)
     for line in lines:
@@ -202,6 +223,22 @@ def _require_clear_points(reader: RowReader, lines: list[Line]) -> None:
                 f"{reader.table.headings[index]} {cell!r}: {numerals.AMBIGUOUS_MARK}.",
                 advice=numerals.MARK_ADVICE,
             )
+
+
+def _fill_dittos(reader: RowReader, lines: list[Line]) -> None:
+    """Put the name above in the place of a ditto mark, or of "same"."""
+    for index, column in enumerate(reader.plan.columns):
+        above = ""
+        for line in lines if column.holds in NAMES else ():
+            if not DITTO.fullmatch(line.cells[index]):
+                above = line.cells[index] or above
+            elif above:
+                line.cells[index] = above
+            else:
+                raise FormatError(
+                    f"{reader.place}Row {line.number}: the {column.holds} is "
+                    f"{line.cells[index]!r}, but no row above it gives one."
+                )
 
 
 def _fill_blanks(reader: RowReader, lines: list[Line], name: str) -> None:

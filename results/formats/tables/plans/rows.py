@@ -9,13 +9,13 @@ from results.core.records import FigureData, RunData
 from results.core.vocabulary.flags import FLAGS
 from results.core.vocabulary.metrics import METRICS
 from results.formats.base import FormatError, Upload
-from results.formats.plan import FIELDS, IGNORE, OUTCOMES, ColumnPlan, TablePlan
-from results.formats.tables import conditions
+from results.formats.plan import FIELDS, IGNORE, OUTCOMES, TablePlan
+from results.formats.tables import conditions, headings
 from results.formats.tables.cells import Spelling
 from results.formats.tables.grid import Row, heading_key
 from results.formats.tables.lines import Line
 from results.formats.tables.numerals import DoubtError
-from results.formats.tables.plans import figure_cells, names
+from results.formats.tables.plans import figure_cells, names, titles
 from results.formats.tables.plans.figure_cells import split_marks
 from results.formats.tables.plans.layout import Table
 from results.formats.tables.quantities import Quantity
@@ -96,7 +96,7 @@ class RowReader:
         conditions_by_column: dict[str, tuple[Row, RunData]] = {}
         found = []
         for index, column in enumerate(self.plan.columns):
-            metrics = self._metrics(column, said, line) if line.cells[index] else []
+            metrics = self._metrics(index, said, line) if line.cells[index] else []
             if not metrics:
                 continue
             text, marks = self._marked(line, index)
@@ -112,9 +112,7 @@ class RowReader:
                 self._warn(line, f"has one figure in {text[:60]!r}, taken as the first")
             for metric, half in zip(metrics, halves, strict=False):
                 if metric in METRICS:
-                    label = (
-                        said.cells.get("test", "") if column.holds == "figure" else ""
-                    )
+                    label = self._label(index, said)
                     cell = _Cell(index, metric, half, marks + said.marks, label)
                     if figure := self._figure(row, cell, "power_w" in metrics):
                         found.append(Found(facts, figure, index))
@@ -124,8 +122,11 @@ class RowReader:
     def _said_of(self, line: Line) -> _Said:
         said = _Said()
         said.give(self.plan.gives)
-        titles = list(zip(self.plan.titles, self.table.titles, strict=False))
-        for number, (gives, title) in reversed(list(enumerate(titles, 1))):
+        levels = list(zip(self.plan.titles, self.table.titles, strict=False))
+        for number, (gives, title) in reversed(list(enumerate(levels, 1))):
+            if gives == "test":
+                said.give(titles.read_title(title).gives)
+                continue
             if gives != "setting":
                 title = title.rpartition(": ")[2]  # as in "GPU: Card A"
             self._add(said, gives, title, f"Title {number}")
@@ -167,13 +168,41 @@ class RowReader:
             said.add(PHASES[test["phase"]][1], test["length"] or "")
             said.add("depth", test["depth"] or "")
 
-    def _metrics(self, column: ColumnPlan, said: _Said, line: Line) -> list[str]:
+    def _label(self, index: int, said: _Said) -> str:
+        """Return the words that name a column's metric, if its heading does not."""
+        if self.plan.columns[index].holds != "figure":
+            return ""
+        return said.cells.get("test") or self._title_for(index).words
+
+    def _title_for(self, index: int) -> titles.Test:
+        heading = self.table.headings[index][:200]
+        return titles.naming_metric(self.table, self.plan.test_levels, heading)
+
+    def _metric_in_title(self, index: int, said: _Said) -> str:
+        test = self._title_for(index)
+        streams = (said.cells | self.plan.columns[index].gives).get("concurrency", "")
+        words = f"{test.words} {heading_key(self.table.headings[index][:200])}"
+        is_total = headings.sums_streams(words) and streams not in ("", "1")
+        if test.metric == "decode_tps" and is_total:
+            return "total_output_tps"
+        return test.metric
+
+    def _metrics(self, index: int, said: _Said, line: Line) -> list[str]:
         """Return the metric of each figure in the column's cell."""
+        column = self.plan.columns[index]
         if not column.holds_figures:
             return []
         metric = column.holds
-        if metric == "figure":
-            label = said.cells.get("test", "")
+        if metric == "figure" and "test" not in said.cells:
+            metric = self._metric_in_title(index, said)
+            if not metric:
+                self.upload.warn(
+                    f"{self.table.name} has figures that are left out: "
+                    "no title names their metric."
+                )
+                return []
+        elif metric == "figure":
+            label = said.cells["test"]
             test = TEST.fullmatch(label.lower())
             metric = self.plan.tests.get(
                 label, PHASES[test["phase"]][0] if test else ""

@@ -7,6 +7,7 @@ from results.formats.tables import headings
 from results.formats.tables.grid import heading_key, unknown_column
 from results.formats.tables.plans import layout, overrides
 from results.formats.tables.plans.proposing import ShapeProposal, propose
+from results.formats.tables.plans.reading import title_key
 
 ACCEPT = "To take every guess, add --set guesses=accept, and check them with --dry-run."
 MOST_NAMED = 3  # columns in one refusal
@@ -24,7 +25,7 @@ def settle(upload: Upload) -> Plan:
     for shape, plan in zip(shapes, plans, strict=True):
         if plan.has_figures:
             _require_titles(shape, plan)
-            _require_names(shape, plan)
+            _require_names(shape, plan, upload.options.set)
             _explain(shape, plan, upload)
         elif shape.plan.has_figures:
             upload.advice[plan.shape] = ACCEPT
@@ -32,14 +33,11 @@ def settle(upload: Upload) -> Plan:
 
 
 def _require_titles(shape: ShapeProposal, plan: TablePlan) -> None:
-    """Refuse tables that would lose the model, machine or shape in their titles."""
+    """Refuse tables that have no model or machine but the one in their titles."""
     for level, titles in enumerate(shape.titles):
         guess = shape.plan.titles[level]
-        if (
-            len(titles) > 1
-            and guess != plan.titles[level]
-            and guess not in ("", "setting")
-        ):
+        is_lost = guess != plan.titles[level]
+        if len(titles) > 1 and is_lost and guess in ("model", "hardware"):
             raise FormatError(
                 f"The titles above the tables, such as {titles[0]!r} and "
                 f"{titles[1]!r}, seem to give the {guess}, but that is a guess.",
@@ -47,10 +45,12 @@ def _require_titles(shape: ShapeProposal, plan: TablePlan) -> None:
             )
 
 
-def _require_names(shape: ShapeProposal, plan: TablePlan) -> None:
+def _require_names(
+    shape: ShapeProposal, plan: TablePlan, settings: dict[str, str]
+) -> None:
     """Refuse rows that would lose the models or machines that tell them apart."""
     for index, guess in enumerate(shape.plan.columns):
-        is_lost = plan.columns[index].holds == UNDECIDED
+        is_lost = plan.columns[index].holds == UNDECIDED and guess.holds not in settings
         if is_lost and guess.holds in ("model", "hardware"):
             if len(set(layout.cells_under(shape.tables, index))) > 1:
                 raise FormatError(
@@ -77,11 +77,16 @@ def _explain(shape: ShapeProposal, plan: TablePlan, upload: Upload) -> None:
                 f"For one's, add --set 'map:{heading}=decode_tps'.",
             )
     for level, kind in enumerate(plan.titles):
-        if kind == "setting" and not shape.is_confirmed:
+        guess = shape.plan.titles[level]
+        column_name = "COLUMN" if guess in (UNDECIDED, "setting") else guess
+        advice = f"To read such titles, add --set title:{level + 1}={column_name}."
+        if kind == UNDECIDED:
+            upload.advice[title_key(plan, level)] = advice
+        elif kind == "setting" and not shape.is_confirmed:
             upload.warn(
                 f"Titles such as {shape.titles[level][0]!r} tell rows apart, "
                 "so they are kept in the config.",
-                f"If they give a column, add --set title:{level + 1}=COLUMN.",
+                advice,
             )
 
 

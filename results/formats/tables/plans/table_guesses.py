@@ -10,7 +10,13 @@ from results.formats.plan import FIELDS, IGNORE, UNDECIDED, TablePlan
 from results.formats.tables import headings, quantities
 from results.formats.tables.cells import tidied
 from results.formats.tables.grid import heading_key
-from results.formats.tables.plans import column_guesses, figure_cells, layout, names
+from results.formats.tables.plans import (
+    column_guesses,
+    figure_cells,
+    layout,
+    names,
+    titles,
+)
 from results.formats.tables.plans.column_guesses import MACHINE, SHAPE, read_heading
 from results.formats.tables.plans.layout import Table
 from results.formats.tables.plans.rows import TEST
@@ -61,15 +67,34 @@ def kind_of_names(texts: list[str], taken: set[str]) -> str:
     return UNDECIDED
 
 
+def find_test_levels(tables: list[Table]) -> list[int]:
+    """Return the levels whose titles name a test and nothing else, if they name one."""
+    levels = []
+    for level, texts in enumerate(layout.titles_by_level(tables)):
+        tests = [test for test in map(titles.read_title, texts) if test.is_named]
+        if tests and not any(test.has_more for test in tests):
+            levels.append(level)
+    return levels
+
+
 def guess_titles(
-    tables: list[Table], plan: TablePlan, already_set: set[str]
+    tables: list[Table], plan: TablePlan, already_set: set[str], test_levels: list[int]
 ) -> list[str]:
     taken = already_set | plan.given
     kinds = []
-    for titles in layout.titles_by_level(tables):
-        kinds.append(kind_of_names(titles, taken))
-        taken.add(kinds[-1])
+    for level, texts in enumerate(layout.titles_by_level(tables)):
+        kind = "test" if level in test_levels else kind_of_names(texts, taken)
+        if not kind and any(_adds_to_test(text, plan) for text in texts):
+            kind = "test"
+        kinds.append(kind)
+        taken.add(kind)
     return kinds
+
+
+def _adds_to_test(title: str, plan: TablePlan) -> bool:
+    test = titles.read_title(title)
+    is_needed = "figure" in plan.given and "test" not in plan.given
+    return bool(test.gives.keys() - plan.given or (test.metric and is_needed))
 
 
 def guess_protocol(plan: TablePlan) -> str:
@@ -172,10 +197,10 @@ def tell_rows_apart(
     ]
     alike: dict[tuple[str, ...], list[tuple[Table, list[str]]]] = {}
     for table in tables:
-        titles = _pick(table.titles, named_levels)
+        above = _pick(table.titles, named_levels)
         for _, cells in table.rows:
             if not all(map(figure_cells.is_blank, _pick(cells, measuring))):
-                alike.setdefault(titles + _pick(cells, naming), []).append(
+                alike.setdefault(above + _pick(cells, naming), []).append(
                     (table, cells)
                 )
     clashes = [rows for rows in alike.values() if len(rows) > 1]

@@ -189,7 +189,7 @@ def test_titles_give_the_machine_the_precision_and_the_shape():
 
 
 def test_titles_that_are_a_guess_are_refused_until_settled():
-    assert "--set title:1=shape" in refusal_of(TITLED).advice
+    assert "--set title:3=hardware" in refusal_of(TITLED).advice
     settings = {"title:1": "shape", "title:3": "hardware"}
     assert columns(TITLED, "hardware", "quant", **settings)[-1] == ("RTX 4090", "BF16")
 
@@ -309,7 +309,7 @@ def test_a_receipt_is_replayed_from_its_plan_and_not_from_the_proposer(monkeypat
     monkeypatch.delattr(column_guesses.Columns, "suggest")
     assert problems() == []
     recorded = Run.objects.first().import_options["plan"]
-    assert recorded["tables"][0]["columns"][1]["holds"] == "decode_tps"
+    assert recorded["tables"][0]["columns"][1]["holds"] == "figure"
     # Either model may be embargoed while the other's run is public.
     assert "Tiny" not in str(recorded)
     assert "Huge" not in str(recorded)
@@ -343,9 +343,36 @@ def test_a_table_beside_a_results_sheet_is_named():
     assert "The table at row 5 is of another kind" in warning
 
 
-def test_a_column_that_alone_tells_rows_apart_joins_the_config():
+def test_a_column_that_alone_tells_rows_apart_is_guessed_to_be_a_setting():
     text = "Model,Cooling,Trial,Latency,Decode\nTiny,on air,1,3,5\nTiny,water,2,4,6"
-    assert columns(text, "config") == [("cooling=on_air",), ("cooling=water",)]
+    assert as_proposed(text, "config") == [("cooling=on_air",), ("cooling=water",)]
+
+
+def test_an_unknown_column_is_not_published_unasked():
+    text = "Model,Tester,Decode\nTiny,ada@example.com,5\nTiny,bob@example.com,6"
+    assert [run.config for run in runs_in(text)] == ["", ""]
+    assert "--set 'map:Tester=setting'" in " ".join(read(text).warnings)
+
+
+def test_a_ditto_is_the_name_above():
+    text = markdown(
+        "Model | GPU | Decode", "Tiny | A | 1", '" | B | 2', "Same | 〃 | 3"
+    )
+    found = columns(text, "model", "hardware")
+    assert found == [("Tiny", "A"), ("Tiny", "B"), ("Tiny", "B")]
+    assert "no row above" in str(refusal_of("Model,Decode\nditto,5"))
+
+
+def test_flash_attention_in_a_heading_is_a_setting():
+    text = "Model,Decode t/s (FA on),Decode t/s (FA off)\nTiny,130,120"
+    assert columns(text, "config", "value") == [("fa=on", 130), ("fa=off", 120)]
+
+
+def test_two_machines_columns_can_both_be_kept():
+    text = "Model,TG t/s,TG t/s\nTiny,130,110"
+    assert "map:#3=decode_tps; hardware=NAME" in refusal_of(text).advice
+    both = {"map:#2": "decode_tps; hardware=A", "map:#3": "decode_tps; hardware=B"}
+    assert columns(text, "hardware", "value", **both) == [("A", 130), ("B", 110)]
 
 
 @pytest.mark.parametrize(

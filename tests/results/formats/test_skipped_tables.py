@@ -2,6 +2,7 @@
 
 import pytest
 
+from results.formats.base import FormatError
 from tests.results.formats.reading import markdown, read
 from tests.results.formats.tools.samples import LLAMA_BENCH_CSV, TEXT_SAMPLES
 
@@ -57,14 +58,20 @@ def test_a_tools_table_in_a_second_layout_is_named():
         + markdown("Model | Decode t/s | Prefill", "Average | 70 | 900"),
         OWN_TABLE + "\n" + markdown("Model | GPU | Decode t/s", "Average | | 70"),
         "Model,GPU,Decode t/s\nTiny,A,12.5\n\nModel,GPU,Decode t/s\nAverage,,70\n",
+        "Model,GPU,Decode t/s\nTiny,A,12.5\n\nModel,Decode t/s,Prefill\nAverage,7,9\n",
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_a_table_of_sums_alone_is_named(page):
     figures, warnings = read(page)
     assert [figure["value"] for figure in figures] == [12.5]
     [warning] = skipped(warnings)
     assert "a remark or a sum, such as 'Average" in warning
+
+
+def test_a_file_of_sums_alone_is_refused_for_that():
+    with pytest.raises(FormatError, match="a remark or a sum"):
+        read(markdown("Model | Decode t/s | Prefill", "Average | 70 | 900"))
 
 
 @pytest.mark.parametrize("name", TEXT_SAMPLES)

@@ -255,3 +255,10 @@ def test_a_full_disk_keeps_the_page(form, monkeypatch):
     assert form.errors == FULL_DISK
     form.press("Preview")
     assert form.press("Import").status_code == 302
+
+
+def test_a_table_of_sums_is_named_and_the_rest_is_imported(form, client):
+    form.upload("Model,GPU,Decode\nTiny,A,12.5\n\nModel,Decode,Prefill\nAverage,7,9\n")
+    assert "a remark or a sum" in words(form.page)
+    form.press("Import")
+    assert "12.5" in client.get(f"/runs/{Run.objects.get().id}/").text

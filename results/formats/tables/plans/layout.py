@@ -107,12 +107,7 @@ def shape_of(headings: list[str]) -> str:
 
 
 def split(upload: Upload, delimiter: str, is_header: IsHeader) -> list[Table]:
-    """Return every table that has rows."""
-    return [table for table in every_table(upload, delimiter, is_header) if table.rows]
-
-
-def every_table(upload: Upload, delimiter: str, is_header: IsHeader) -> list[Table]:
-    """Return even those without rows. A Markdown line above a rule is a header."""
+    """Return every table, even with no rows. A line above a Markdown rule heads one."""
     if upload.is_workbook:
         return list(_workbook_tables(upload, is_header))
     if delimiter == "|":

@@ -41,6 +41,7 @@ class ShapeProposal:
 @dataclass
 class Proposal:
     shapes: list[ShapeProposal]
+    shapes_without_rows: list[str]  # of tables that hold only remarks and sums
 
     @property
     def plan(self) -> Plan:
@@ -54,15 +55,18 @@ class Proposal:
 
 def propose(upload: Upload) -> Proposal:
     """Return a plan for every table. What the upload's options already say, stands."""
-    groups = layout.by_shape(finding.find_tables(upload))
-    if len(groups) > MAX_SHAPES:
+    found = finding.find_tables(upload)
+    groups = layout.by_shape(table for table in found if table.rows)
+    of_remarks = {table.shape for table in found if table.remarks} - groups.keys()
+    if len(groups) + len(of_remarks) > MAX_SHAPES:
         raise FormatError(f"The file has more than {MAX_SHAPES} different headers.")
     given = upload.options.plan or Plan()
     return Proposal(
         [
             _propose_shape(tables, given.for_shape(shape), upload.options.set)
             for shape, tables in groups.items()
-        ]
+        ],
+        sorted(of_remarks),
     )
 
 

@@ -60,7 +60,7 @@ def _planned_tables(upload: Upload, plan: Plan) -> list[Table]:
 
     for delimiter in layout.DELIMITERS:
         if layout.has_header(upload, delimiter, is_header):
-            return layout.every_table(upload, delimiter, is_header)
+            return layout.split(upload, delimiter, is_header)
     return []
 
 

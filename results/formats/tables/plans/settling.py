@@ -18,7 +18,8 @@ def settle(upload: Upload) -> Plan:
     guesses = upload.options.set.get("guesses", "")
     if guesses not in ("", "accept"):
         raise FormatError(f"Guesses can only be set to 'accept', not to {guesses!r}.")
-    shapes = propose(upload).shapes
+    proposal = propose(upload)
+    shapes = proposal.shapes
     plans = [shape.plan if guesses else shape.certain for shape in shapes]
     if shapes and not any(plan.has_figures for plan in plans):
         raise _nothing_to_read(shapes, plans)
@@ -29,6 +30,8 @@ def settle(upload: Upload) -> Plan:
             _explain(shape, plan, upload)
         elif shape.plan.has_figures:
             upload.advice[plan.shape] = ACCEPT
+    # Unless the plan knows their headers, these pass for rows of the table above.
+    plans += [TablePlan(shape=shape) for shape in proposal.shapes_without_rows]
     return Plan(tables=plans).for_the_record()
 
 

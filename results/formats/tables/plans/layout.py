@@ -22,6 +22,7 @@ from results.formats.tables.grid import (
 )
 from results.formats.tables.lines import MAX_COLUMNS, Line, delimited
 from results.formats.tables.plans.figure_cells import is_unit, looks_like_figure
+from results.formats.tables.plans.two_row_headers import joined
 
 DELIMITERS = ("|", ",", ";", "\t")
 MAX_TITLES = 6
@@ -131,7 +132,7 @@ def has_header(upload: Upload, delimiter: str, is_header: IsHeader) -> bool:
         tops = [delimited(top, delimiter, lenient=True)]
     within = MARKDOWN_HEADER_WITHIN if delimiter == "|" else HEADER_WITHIN
     for lines in tops:
-        filled = (line.cells[:MAX_COLUMNS] for line in islice(lines, within))
+        filled = (line.cells[:MAX_COLUMNS] for line in joined(islice(lines, within)))
         for cells, following in pairwise(chain(filter(any, filled), [[]])):
             if len(cells) > 1 and is_header(Candidate(cells, following, True, None)):
                 return True
@@ -183,7 +184,7 @@ def _tables(lines: Iterable[Line], delimiter: str, is_header: IsHeader) -> list[
     tables: list[Table] = []
     titles = _Titles()
     lone: list[Line] = []  # titles if a header comes next, or else rows
-    for (line, gap), (following, _) in pairwise(_filled(lines, delimiter)):
+    for (line, gap), (following, _) in pairwise(_filled(joined(lines), delimiter)):
         table = tables[-1] if tables else None
         is_ruled = gap and delimiter == "|"
         candidate = Candidate(line.cells, following.cells, gap or bool(lone), table)

@@ -368,6 +368,26 @@ def test_flash_attention_in_a_heading_is_a_setting():
     assert columns(text, "config", "value") == [("fa=on", 130), ("fa=off", 120)]
 
 
+@pytest.mark.parametrize(
+    "groups", [",RTX 4090,,RTX 3090,", ",RTX 4090,RTX 4090,RTX 3090"]
+)
+def test_a_row_above_the_header_names_each_machines_columns(groups):
+    text = f"{groups}\nModel,PP t/s,TG t/s,PP t/s,TG t/s\nTiny,9500,130,4500,110"
+    assert "guesses=accept" in refusal_of(text).advice
+    assert as_proposed(text, "hardware", "metric", "value") == [
+        ("RTX 4090", "prefill_tps", 9500),
+        ("RTX 4090", "decode_tps", 130),
+        ("RTX 3090", "prefill_tps", 4500),
+        ("RTX 3090", "decode_tps", 110),
+    ]
+    assert read(text, guesses="accept").warnings == []
+
+
+def test_a_markdown_header_may_take_two_rows():
+    text = markdown(" | RTX 4090 | RTX 3090", "Model | Decode | Decode", "Tiny | 2 | 1")
+    assert as_proposed(text, "hardware", "value") == [("RTX 4090", 2), ("RTX 3090", 1)]
+
+
 def test_two_machines_columns_can_both_be_kept():
     text = "Model,TG t/s,TG t/s\nTiny,130,110"
     assert "map:#3=decode_tps; hardware=NAME" in refusal_of(text).advice

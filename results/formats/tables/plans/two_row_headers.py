@@ -1,7 +1,6 @@
 """Joins a header to the row above it, where that row names groups of its columns."""
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
 
 from results.core.vocabulary.metrics import METRICS
 from results.formats.tables import headings
@@ -34,8 +33,9 @@ def _under_groups(groups: list[str], header: list[str]) -> list[str]:
     keys = [heading_key(heading[:LONGEST_HEADING]) for heading in header]
     is_metric = [headings.meaning(key) in METRICS for key in keys]
     # A merged cell is saved as its text, and then blanks.
-    padded = (groups + [""] * len(header))[: len(header)]
-    spread: list[str] = list(accumulate(padded, lambda before, group: group or before))
+    spread = (groups + [""] * len(header))[: len(header)]
+    for at in range(1, len(spread)):
+        spread[at] = spread[at] or spread[at - 1]
     pairs = [(spread[at], keys[at]) for at in range(len(header)) if is_metric[at]]
     is_repeated = len({key for _, key in pairs}) < len(pairs)
     is_told_apart = len(set(pairs)) == len(pairs) and all(group for group, _ in pairs)

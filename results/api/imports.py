@@ -110,7 +110,5 @@ def _import(values: dict[str, Any], actor: str) -> Response:
 
 def _offer_correction(error: EditedError) -> Response:
     detail = f"{error} To publish it, send correct=REASON."
-    if error.may_be_new:
-        detail += " If these are new measurements, send as_new=true."
     changes = ChangeSerializer(error.changes, many=True).data
     return Response({"detail": detail, "changes": changes}, status.HTTP_400_BAD_REQUEST)

@@ -136,6 +136,19 @@ def compare(catalog: Catalog, stored: StoredRun, record: RunData) -> Comparison:
     return comparison
 
 
+def in_words(difference: Difference) -> str:
+    """Return a difference such as "decode_tps 51 in place of 50"."""
+    run_id, figure_id, name, new = difference
+    figures = FigureVersion.everything.filter(run=run_id)
+    if figure_id is not None:
+        figures = figures.filter(figure=figure_id)
+    figure = figures.latest("pk")
+    old = getattr(figure, name)
+    if name == "value":
+        name, old = figure.metric, figure.printed
+    return f"{name} {new or 'nothing'} in place of {old or 'nothing'}"
+
+
 def has_other_details(run: Run, record: RunData) -> bool:
     """Return whether their details, such as a start time, show two measurements."""
     labels = (run.details.keys() & record.details.keys()) - {NAMED_IN_FILE}

@@ -16,22 +16,29 @@ MAX_LISTED = 10  # changes in a refusal
 
 @dataclass(frozen=True)
 class Edits:
-    """The importer's answer. With none, a file that changes a run is refused."""
+    """The importer's answer.
+
+    With none, a change to a named run is refused, and any other is a new measurement.
+    """
 
     reason: str = ""  # publish the changes as one correction
     as_new: bool = False  # the setups were measured again
     fingerprint: str = ""  # of the changes that a preview showed
+    can_ask: bool = False  # someone is there to be offered a correction
+    is_preview: bool = False  # nothing is kept, so it needs no reason
+
+    @property
+    def corrects_unnamed(self) -> bool:
+        """Whether what looks like an edit of a run without a name is taken for one."""
+        return not self.as_new and (self.can_ask or bool(self.reason.strip()))
 
 
 class EditedError(RefusalError):
     """The files change published runs, and nobody has said what to do about that."""
 
-    def __init__(self, changes: list[Change], *, may_be_new: bool) -> None:
+    def __init__(self, changes: list[Change]) -> None:
         self.changes = changes
-        self.may_be_new = may_be_new
         advice = "To publish it, add --correct REASON."
-        if may_be_new:
-            advice += " If these are new measurements, add --as-new."
         super().__init__(_in_words(changes), advice=advice)
 
 
@@ -50,10 +57,10 @@ def correct_edited_runs(
         )
     if not draft.changes:
         return []
-    if not edits.reason.strip():
-        may_be_new = all(found.may_be_new for found in recognised)
-        raise EditedError(draft.changes, may_be_new=may_be_new)
-    draft.publish(catalog.log, edits.reason)
+    reason = "A preview." if edits.is_preview else edits.reason
+    if not reason.strip():
+        raise EditedError(draft.changes)
+    draft.publish(catalog.log, reason)
     return draft.changes
 
 

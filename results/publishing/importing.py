@@ -91,10 +91,13 @@ class ReadFile:
 
     @property
     def notices(self) -> list[Notice]:
-        """Its warnings, each after the file's name."""
+        return self.named(self.of(Notice))
+
+    def named(self, notices: Iterable[Notice]) -> list[Notice]:
+        """Return the warnings, each after the file's name."""
         return [
             notice.model_copy(update={"text": f"{self.name}: {notice.text}"})
-            for notice in self.of(Notice)
+            for notice in notices
         ]
 
     @property
@@ -259,7 +262,7 @@ def import_files(
 ) -> ImportReport:
     edits = edits or Edits()
     if preview:
-        edits = replace(edits, reason="A preview.", fingerprint="")
+        edits = replace(edits, is_preview=True, fingerprint="")
     # No transaction around this one: under a savepoint, SQLite writes far more to disk.
     with writing(actor) as log:
         report = store(log, files, sample=sample, advance=advance, edits=edits)
@@ -346,10 +349,17 @@ def _store_runs(
     edits: Edits,
     advance: Advance,
 ) -> None:
+    file.provenance.forget_receipt()
     found = Recognised()
-    if any(map(catalog.find_source, file.runs_by_source)):
-        records = file.of(RunData)
-        found = recognise_runs(catalog, records, file.provenance, as_new=edits.as_new)
+    has_known_source = any(map(catalog.find_source, file.runs_by_source))
+    if has_known_source or file.provenance.is_stored():
+        found = recognise_runs(
+            catalog,
+            file.of(RunData),
+            file.provenance,
+            as_new=edits.as_new,
+            corrects=edits.corrects_unnamed,
+        )
     new_runs = _baselines_first(file, found, advance)
     published = publish_runs(catalog.log, catalog, new_runs, file.provenance)
     report.recognised.append(found)
@@ -357,7 +367,7 @@ def _store_runs(
     report.held_runs += published.quarantined
     report.known_runs += [found.known[place] for place in sorted(found.known)]
     report.known_runs += published.known
-    report.warn(f"{file.name}: {text}" for text in found.warnings)
+    report.notices += file.named(found.notices)
 
 
 def _baselines_first(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from results.core.batches import batched
 from results.core.display import counted
 from results.core.errors import RefusalError
-from results.core.records import RunData, sha256
+from results.core.records import Notice, RunData, sha256
 from results.models import Change, FigureVersion, Run, Source
 from results.publishing.catalog import Catalog
 from results.publishing.differences import (
@@ -22,9 +22,11 @@ from results.publishing.differences import (
     StoredRun,
     compare,
     has_other_details,
+    in_words,
     stated_facts,
     stored_runs,
 )
+from results.publishing.first_reading import FirstReading
 from results.publishing.moved_runs import moved_from
 from results.publishing.runs import Provenance
 from results.publishing.shelf import (
@@ -50,7 +52,9 @@ class Recognised:
     differences: list[Difference] = field(default_factory=list)
     # Whether every edited run lacks a name, and so could be a new measurement.
     may_be_new: bool = True
-    warnings: list[str] = field(default_factory=list)
+    # Whether runs are left out that an earlier release did not find in this file.
+    has_unread: bool = False
+    notices: list[Notice] = field(default_factory=list)
     # The figures that have been corrected from the value that the file still has.
     outdated: list[FigureVersion] = field(default_factory=list)
 
@@ -78,8 +82,13 @@ def recognise_runs(
     provenance: Provenance,
     *,
     as_new: bool = False,
+    corrects: bool = False,
 ) -> Recognised:
-    """Return what is stored. `as_new` takes no run without a name for an edit."""
+    """Return what is stored.
+
+    What looks like an edit of a run without a name is one only if `corrects` is set.
+    Otherwise it is a new run, with a warning unless `as_new` is set.
+    """
     search = _Search(catalog, provenance)
     for batch in batched(enumerate(records)):
         entries = []
@@ -88,9 +97,12 @@ def recognise_runs(
                 entries.append(_Entry(place, source, record))
         unmatched = search.by_key(entries)
         search.by_setup([entry for entry in unmatched if not entry.record.run])
+        search.by_receipt(batch)
+    search.settle_first_reading(as_new=as_new)
     if not as_new:
         search.settle_edited_figures()
         search.find_edited_facts()
+        search.settle_likely_edits(corrects=corrects)
     search.warn()
     return search.found
 
@@ -106,6 +118,9 @@ class _Search:
         self._new: dict[int, _Entry] = {}  # unmatched and without a name, by place
         self._resembled: dict[int, list[Comparison]] = {}  # by place
         self._read_otherwise: list[int] = []
+        self._likely_edits: dict[int, Comparison] = {}  # of unnamed runs, by place
+        self._first_reading = FirstReading(provenance)
+        self._read_before: dict[int, int] = {}  # a run of that reading, by place
 
     def by_key(self, entries: list[_Entry]) -> list[_Entry]:
         """Match the records whose key is stored, and return the others."""
@@ -137,9 +152,9 @@ class _Search:
     def _compare_namesakes(self, entry: _Entry, stored: StoredRun) -> None:
         comparison = compare(self._catalog, stored, entry.record)
         run = stored.run
-        if comparison.is_same:
+        if comparison.is_same or run.digest == entry.record.digest():
             self._take_as_known(entry, run, comparison.outdated)
-        elif self._read_by_earlier_rules(run) and self._has_same_options(run):
+        elif run.pk in self._first_reading.run_ids:
             self._take_as_known(entry, run)
         elif comparison.obstacle:
             raise RefusalError(
@@ -148,7 +163,7 @@ class _Search:
                 f"correct run {run.pk}, or give this one another name."
             )
         else:
-            self._take_as_edited(entry, comparison)
+            self._take_as_edited(entry.place, comparison)
             self.found.may_be_new = False
 
     def by_setup(self, entries: list[_Entry]) -> None:
@@ -188,6 +203,33 @@ class _Search:
         of_file = unnamed_runs().filter(receipt__sha256=self._sha256)
         return Shelf(run for run in of_file if self._read_by_earlier_rules(run))
 
+    def by_receipt(self, records: Iterable[tuple[int, RunData]]) -> None:
+        """Note the unmatched records of a file that an earlier release imported."""
+        if self._first_reading.kept:
+            for place, record in records:
+                if place not in self.found:
+                    self._read_before[place] = self._first_reading.run_for(record)
+
+    def settle_first_reading(self, *, as_new: bool) -> None:
+        """Add none of those records, unless the runs that they replace are gone."""
+        if not self._read_before:
+            return
+        first = self._first_reading
+        if others := first.read_otherwise(self._taken):
+            self._read_otherwise += others
+        elif as_new or first.kept != first.run_ids:
+            return
+        else:
+            self.found.has_unread = True
+            self._warn(
+                f"An earlier release imported this very file, as {_listed(first.kept)}"
+                f", so nothing is added. Today's reading has "
+                f"{counted(len(self._read_before), 'more run')}.",
+                "If the site lacks those figures, add --as-new.",
+            )
+        self.found.known |= self._read_before
+        self._new.clear()
+
     def settle_edited_figures(self) -> None:
         """Take records for edits where their file is mostly an earlier file.
 
@@ -210,7 +252,7 @@ class _Search:
                 continue
             for place, comparison in edits[receipt_id].items():
                 if place in self._new and comparison.run.pk not in self._taken:
-                    self._take_as_edited(self._new[place], comparison)
+                    self._take_as_likely_edit(place, comparison)
 
     def _may_be_an_edit(self, comparison: Comparison) -> bool:
         run = comparison.run
@@ -245,24 +287,39 @@ class _Search:
                 comparison = compare(self._catalog, stored, entry.record)
                 is_free = stored.run.pk not in self._taken and not comparison.obstacle
                 if is_free and len(comparison.differences) == 1:
-                    self._take_as_edited(entry, comparison)
+                    self._take_as_likely_edit(entry.place, comparison)
                     break
 
-    def warn(self) -> None:
-        warnings = self.found.warnings
-        if self._read_otherwise:
-            warnings.append(
-                f"An earlier release read this very file otherwise, as "
-                f"{_listed(self._read_otherwise)}. To publish today's reading, "
-                "withdraw that first."
+    def settle_likely_edits(self, *, corrects: bool) -> None:
+        if corrects:
+            for place, comparison in self._likely_edits.items():
+                self._take_as_edited(place, comparison)
+        elif self._likely_edits:
+            comparisons = list(self._likely_edits.values())
+            runs = _listed(each.run.pk for each in comparisons)
+            change = in_words(comparisons[0].differences[0])
+            self._warn(
+                f"It may be an edit of {runs}: {change}. It is added as a new "
+                "measurement. If it is an edit, withdraw what is new and "
+                f"correct {runs}.",
+                "Next time, add --correct REASON for an edit, or else --as-new.",
             )
-        if not self._new:
-            return
-        if rivals := self._rivals():
-            warnings.append(
+
+    def warn(self) -> None:
+        if self._read_otherwise:
+            self._warn(
+                f"An earlier release read this very file otherwise, as "
+                f"{_listed(self._read_otherwise)}, so it is not added again. "
+                "To publish today's reading, withdraw that first."
+            )
+        if self._new and (rivals := self._rivals()):
+            self._warn(
                 f"Some of the new figures are already in {_listed(rivals)}. "
                 "If this import replaces that, withdraw it."
             )
+
+    def _warn(self, text: str, advice: str = "") -> None:
+        self.found.notices.append(Notice(text=text, advice=advice))
 
     def _rivals(self) -> list[int]:
         """Return the standing runs that share a figure or this file with a new one."""
@@ -282,11 +339,15 @@ class _Search:
         self._unchanged[run.receipt_id] += len(entry.record.figures)
         self.found.outdated += outdated
 
-    def _take_as_edited(self, entry: _Entry, comparison: Comparison) -> None:
-        self.found.edited[entry.place] = comparison.run.pk
+    def _take_as_likely_edit(self, place: int, comparison: Comparison) -> None:
+        self._likely_edits[place] = comparison
+        self._taken.add(comparison.run.pk)
+        del self._new[place]
+
+    def _take_as_edited(self, place: int, comparison: Comparison) -> None:
+        self.found.edited[place] = comparison.run.pk
         self.found.differences += comparison.differences
         self._taken.add(comparison.run.pk)
-        self._new.pop(entry.place, None)
         self.found.outdated += comparison.outdated
 
     def _read_by_earlier_rules(self, run: Run) -> bool:
@@ -294,14 +355,6 @@ class _Search:
         now = self._provenance.format
         is_earlier = run.format != now.name or run.format_version < now.version
         return is_earlier and run.receipt.sha256 == self._sha256
-
-    def _has_same_options(self, run: Run) -> bool:
-        options = self._provenance.options
-        stored = run.import_options
-        return (stored.get("set", {}), stored.get("adopt", "")) == (
-            options.set,
-            options.adopt,
-        )
 
 
 def _listed(run_ids: Iterable[int]) -> str:

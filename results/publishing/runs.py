@@ -44,6 +44,13 @@ class Provenance:
     host: str = ""
     _receipt: Receipt | None = None
 
+    def forget_receipt(self) -> None:
+        """Look it up anew: a preview or a refusal rolls back the one that it stored."""
+        self._receipt = None
+
+    def is_stored(self) -> bool:
+        return Receipt.objects.filter(sha256=sha256(self.content)).exists()
+
     def receipt(self) -> Receipt:
         """Return the file's receipt, which is stored only once a run needs it."""
         if self._receipt is None:

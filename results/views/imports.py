@@ -93,7 +93,7 @@ class _Page:
             with self.showing_refusals():
                 self._save(proposed)
         self.upload.read(proposed, as_new=values["as_new"])
-        edits = Edits(values["reason"], values["as_new"])
+        edits = Edits(values["reason"], values["as_new"], can_ask=True)
         if "import" in self.data and not self.choices.problems:
             with self.showing_refusals():
                 if response := self._confirm(self.upload, edits):
@@ -167,5 +167,6 @@ class _Page:
             "warnings": self._warnings(report.notices),
             "changes_fingerprint": fingerprint_of(report.changes),
             "may_be_new": self.form["as_new"].value()
-            or (report.changes and may_be_new),
+            or (report.changes and may_be_new)
+            or any(found.has_unread for found in report.recognised),
         }

@@ -3,14 +3,21 @@
 from dataclasses import replace
 
 import pytest
-from django.core.management import CommandError, call_command
+from django.core.management import call_command
 
+from results import formats
 from results.core.errors import ConflictError, RefusalError
 from results.core.records import FigureData, RunData
-from results.formats.base import ImportOptions
+from results.formats.base import ImportOptions, Upload
 from results.models import AuditEntry, Change, Correction, Run, Source
 from results.publishing.edits import EditedError, Edits
-from results.publishing.importing import dry_run_warnings, import_files, read_file
+from results.publishing.importing import (
+    ReadFile,
+    dry_run_warnings,
+    import_files,
+    read_file,
+)
+from results.publishing.runs import Provenance
 from tests.support.builders import correct, figure, load, problems, sheet
 from tests.support.files import FIXTURES
 from workers.contract.specs.options import BenchOptions
@@ -80,7 +87,7 @@ def test_one_changed_cell_is_offered_as_a_correction(content, old, new, change):
     identities = list(Run.objects.values_list("key", "digest").order_by("pk"))
     edited = content.replace(old, new)
     with pytest.raises(EditedError, match="{} from {} to {}".format(*change)):
-        load(edited)
+        load_with(edited, Edits(can_ask=True))
     assert changes() == []
 
     assert load_with(edited, Edits(reason="A typo.")).corrections == 1
@@ -89,6 +96,25 @@ def test_one_changed_cell_is_offered_as_a_correction(content, old, new, change):
         assert len(load(either).known_runs) == len(identities)
     assert list(Run.objects.values_list("key", "digest").order_by("pk")) == identities
     assert problems() == []
+
+
+@pytest.mark.parametrize(
+    ("content", "old", "new", "change"),
+    [
+        (b"Model,GPU,Decode\nTiny,A,122.1", b"122.1", b"123.7", "decode_tps 123.7"),
+        (b"Model,GPU,Decode,Peak memory GB\nTiny,A,80,9.8", b"80", b"81", "of 80"),
+        (TABLE, b"Large 70B", b"Large 72B", "model Large 72B in place of Large 70B"),
+    ],
+)
+def test_with_nobody_to_ask_a_likely_edit_is_a_new_run(content, old, new, change):
+    last = load(content).new_runs[-1]
+    file = read_file("a.csv", content.replace(old, new))
+    for preview in (True, False):
+        report = import_files([file], actor="test", preview=preview)
+        assert (len(report.new_runs), changes()) == (1, [])
+    [warning] = [each for each in report.warnings if f"edit of run {last}:" in each]
+    assert change in warning
+    assert "--correct REASON" in warning
 
 
 def test_an_old_edition_does_not_undo_a_correction_and_says_so():
@@ -150,12 +176,43 @@ def test_a_file_that_an_earlier_reader_read_otherwise_adds_nothing():
     assert "An earlier release read this very file otherwise" in report.warnings[0]
 
 
-def test_the_command_offers_and_publishes_the_correction(tmp_path):
+def load_as_released(content, **settings):
+    file = read_file("a.csv", content, ImportOptions(set=settings))
+    upload = Upload(content, ImportOptions(set=settings))
+    released = file.provenance.format.as_of_version(1)
+    file = ReadFile("a.csv", Provenance(content, released, upload.options, "reported"))
+    for item in formats.read(upload, released):
+        file.add(item)
+    return import_files([file], actor="test").new_runs
+
+
+def test_a_file_that_the_release_stored_adds_nothing_until_it_is_withdrawn():
+    content = b"Model,GPU,Decode\nTiny,A,50\nLlama 3 8B,2x RTX 3090,101.5"
+    same, other = load_as_released(content)
+    for edits in (None, Edits(can_ask=True), Edits(as_new=True)):
+        report = load_with(content, edits)
+        assert (report.new_runs, report.known_runs) == ([], [same, other])
+        assert f"as run {other}, so it is not added" in " ".join(report.warnings)
+    correct("withdraw", runs=(other,))
+    [new] = load(content).new_runs
+    assert Run.objects.get(pk=new).gpu_count == 2
+
+
+def test_a_row_that_the_release_had_from_another_file_is_not_added_again():
+    first = b"Model,GPU,Decode\nLlama 3 8B,2x RTX 3090,101.5"
+    grown = first + b"\nTiny,A,50"
+    load_as_released(first)
+    load_as_released(grown)
+    report = load(grown)
+    assert report.new_runs == []
+    assert "so nothing is added" in " ".join(report.warnings)
+    assert len(load_with(grown, Edits(as_new=True)).new_runs) == 1
+
+
+def test_the_command_publishes_a_correction(tmp_path):
     load(TABLE)
     path = tmp_path / "a.csv"
     path.write_bytes(TABLE.replace(b"900", b"910"))
-    with pytest.raises(CommandError, match=r"900 to 910.*--correct REASON.*--as-new"):
-        call_command("import_results", str(path))
     call_command("import_results", str(path), "--correct", "A typo.")
     assert changes() == [("value", "900", "910")]
 

@@ -9,8 +9,11 @@ from results.core.columns import POINT_COLUMNS, RUN_COLUMNS
 from results.core.records import Record
 from results.core.vocabulary.flags import FLAGS
 from results.core.vocabulary.metrics import METRICS
+from workers.shared.secrets import scrub_text
 
 MAX_SHAPES = 200
+MAX_TEXT = 200
+MAX_MARK = 30
 UNDECIDED = ""  # it is not read, and a warning says so
 IGNORE = "ignore"
 
@@ -50,9 +53,27 @@ def _one_of(*choices: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Text = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
-Mark = Annotated[Text, StringConstraints(min_length=1, max_length=30)]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"^[^\x00]*$")]
+Mark = Annotated[Text, StringConstraints(min_length=1, max_length=MAX_MARK)]
 Gives = dict[Annotated[str, _one_of(*FIELDS)], Text]
+
+
+def _scrubbed(text: str, longest: int = MAX_TEXT) -> str:
+    return scrub_text(text)[:longest]  # the placeholder may be longer than the secret
+
+
+def _scrubbed_values(texts: dict[str, str]) -> dict[str, str]:
+    return {name: _scrubbed(text) for name, text in texts.items()}
+
+
+def _as_places(name: str, heading: str) -> str:
+    """Return a name as its place in a heading, or else as the places of its words."""
+    places = []
+    for part in [name] if name in heading else name.split(" "):
+        start = heading.find(part) if part else -1
+        places.append(part if start < 0 else f"heading[{start}:{start + len(part)}]")
+    text = " ".join(places)
+    return text if len(text) <= MAX_TEXT else name
 
 
 class ColumnPlan(Record):
@@ -70,17 +91,20 @@ class ColumnPlan(Record):
 
     def given(self, heading: str) -> dict[str, str]:
         """Return `gives`, with a model that points into the heading spelled out."""
-        if part := PART_OF_HEADING.fullmatch(self.gives.get("model", "")):
-            return self.gives | {"model": heading[int(part[1]) : int(part[2])]}
-        return self.gives
+        if "model" not in self.gives:
+            return self.gives
+        model = PART_OF_HEADING.sub(
+            lambda part: heading[int(part[1]) : int(part[2])], self.gives["model"]
+        )
+        return self.gives | {"model": model}
 
-    def without_model(self) -> "ColumnPlan":
-        """Return the column with its model as a pointer into the file's heading."""
-        model = self.gives.get("model", "")
-        if not model or model not in self.heading:
-            return self
-        start = self.heading.index(model)
-        gives = self.gives | {"model": f"heading[{start}:{start + len(model)}]"}
+    def for_the_record(self) -> "ColumnPlan":
+        """Return the column without its heading, and its model as a place in that."""
+        if self.holds in (UNDECIDED, IGNORE) and not self.then:
+            return ColumnPlan(holds=self.holds)
+        gives = self.gives
+        if model := gives.get("model"):
+            gives = gives | {"model": _as_places(model, self.heading)}
         return self.model_copy(update={"heading": "", "gives": gives})
 
 
@@ -88,6 +112,9 @@ class TablePlan(Record):
     """How to read every table that has one header."""
 
     shape: Text  # a digest of that header
+    # Digests of the caption and of each title that it was confirmed under, if any.
+    under: list[Text] = []
+    labels: Text = ""  # a digest of a turned table's row labels
     skip: bool = False
     turned: bool = False  # metrics are the rows, and `columns` describes those
     # What each title above a table gives, the nearest first.
@@ -129,11 +156,24 @@ class Plan(Record):
         return next((table for table in self.tables if table.shape == shape), None)
 
     def for_the_record(self) -> "Plan":
-        """Return the same reading, with no model's name taken from a heading.
+        """Return the same reading, with no text from a heading or a title.
 
         Each run publishes its file's whole plan, and another model may be embargoed.
         """
         plan = self.model_copy(deep=True)
         for table in plan.tables:
-            table.columns = [column.without_model() for column in table.columns]
+            table.under = []
+            table.columns = [column.for_the_record() for column in table.columns]
+        return plan
+
+    def without_credentials(self) -> "Plan":
+        plan = self.model_copy(deep=True)
+        for table in plan.tables:
+            table.gives = _scrubbed_values(table.gives)
+            table.marks = {_scrubbed(k, MAX_MARK): v for k, v in table.marks.items()}
+            table.tests = {_scrubbed(k): v for k, v in table.tests.items()}
+            for column in table.columns:
+                column.heading = _scrubbed(column.heading)
+                column.unit = _scrubbed(column.unit)
+                column.gives = _scrubbed_values(column.gives)
         return plan

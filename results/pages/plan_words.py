@@ -55,7 +55,7 @@ def conditions(column: ColumnPlan) -> str:
     if column.unit:
         parts.append(f"in {column.unit}")
     for name, text in column.gives.items():
-        is_pointer = name == "model" and text.startswith("heading[")
+        is_pointer = name == "model" and "heading[" in text
         parts.append(f"{label(name)}: {'from its heading' if is_pointer else text}")
     return "; ".join(parts)
 

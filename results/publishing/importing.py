@@ -25,6 +25,7 @@ from results.core.records import (
     SourceData,
 )
 from results.formats.base import UTF_8, WINDOWS_1252, ImportOptions, Upload
+from results.formats.plan import Plan
 from results.formats.secrets import scrub
 from results.formats.settings import DEFAULT
 from results.formats.tables import sheet
@@ -38,6 +39,7 @@ from results.publishing.imported_records import (
     store_hardware,
     store_models,
 )
+from results.publishing.plan_titles import other_titles
 from results.publishing.recognising import Recognised, recognise_runs
 from results.publishing.runs import Provenance, publish_runs
 from results.queries.export import record_rows
@@ -195,6 +197,7 @@ def read_file(
         given = Upload(content, options or ImportOptions())
         upload = _as_stored(given)
         file_format = formats.recognise(upload)
+        _require_confirmed_titles(upload)
         formats.settle_plan(upload, file_format)
         provenance = Provenance(
             upload.content,
@@ -224,9 +227,25 @@ def _as_stored(upload: Upload) -> Upload:
     """Return the upload without credentials, and with its encoding in its options."""
     content = scrub(upload.content, upload.encoding)
     encoding = upload.encoding if content == upload.content else UTF_8
-    settings = {name: scrub_text(value) for name, value in upload.options.set.items()}
-    options = upload.options.model_copy(update={"set": settings, "encoding": encoding})
-    return Upload(content, options)
+    given = upload.options
+    changes = {
+        "set": {name: scrub_text(value) for name, value in given.set.items()},
+        "plan": given.plan.without_credentials() if given.plan else None,
+        "encoding": encoding,
+    }
+    return Upload(content, given.model_copy(update=changes))
+
+
+def _require_confirmed_titles(upload: Upload) -> None:
+    plan = upload.options.plan or Plan()
+    if upload.options.set.get("guesses") or not any(each.under for each in plan.tables):
+        return
+    proposal = formats.proposal_for(upload)
+    for shape in proposal.shapes if proposal else []:
+        given = plan.for_shape(shape.plan.shape)
+        if given and (problem := other_titles(given, shape)):
+            advice = "If it holds the same, add --set guesses=accept."
+            raise RefusalError(problem, advice=advice)
 
 
 def rows_of(files: Sequence[ReadFile]) -> Iterator[dict[str, Any]]:

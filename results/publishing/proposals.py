@@ -9,6 +9,7 @@ from results.formats.base import ImportOptions
 from results.formats.plan import MAX_SHAPES, UNDECIDED, Plan, TablePlan
 from results.formats.tables.plans.proposing import ShapeProposal
 from results.publishing.importing import ReadFile, propose_plan, read_file
+from results.publishing.plan_titles import other_titles, title_digests
 
 
 class Input(NamedTuple):
@@ -25,6 +26,8 @@ class Proposed:
     shapes: dict[str, ShapeProposal] = field(default_factory=dict)
     first_files: dict[str, str] = field(default_factory=dict)  # by shape
     plans: list[Plan | None] = field(default_factory=list)  # for each input
+    # Where a plan is applied under other titles than it was confirmed with.
+    cautions: list[str] = field(default_factory=list)
 
     @property
     def plan(self) -> Plan:
@@ -36,7 +39,7 @@ class Proposed:
 
     def doubts(self) -> list[str]:
         """Return a line for each column or title that is guessed or unknown."""
-        lines = []
+        lines = list(self.cautions)
         for key, shape in self.shapes.items():
             lines += [f"{self.first_files[key]}: {line}" for line in _doubts(shape)]
         return lines
@@ -58,8 +61,14 @@ def propose_for(inputs: Sequence[Input], options: ImportOptions) -> Proposed:
         proposal = propose_plan(
             name, content, options.model_copy(update={"plan": so_far})
         )
-        proposed.plans.append(proposal.plan if proposal else None)
-        for shape in proposal.shapes if proposal else []:
+        shapes = proposal.shapes if proposal else []
+        # Whoever reads by these has seen the cautions, so they hold under any title.
+        seen = [shape.plan.model_copy(update={"under": []}) for shape in shapes]
+        proposed.plans.append(Plan(tables=seen) if proposal else None)
+        for shape in shapes:
+            if caution := other_titles(shape.plan, shape):
+                proposed.cautions.append(f"{name}: {caution} Check what it holds.")
+            shape.plan.under = title_digests(shape)
             proposed.shapes.setdefault(shape.plan.shape, shape)
             proposed.first_files.setdefault(shape.plan.shape, name)
     return proposed

@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from results.core.errors import RefusalError, first_problem
 from results.formats.base import decode
-from results.formats.plan import Plan, TablePlan
+from results.formats.plan import MAX_SHAPES, Plan, TablePlan
+from results.formats.tables.grid import heading_key
 from results.models import SavedPlan
 
 MAX_PLAN_BYTES = 2**20
@@ -37,8 +38,7 @@ def save_plan(name: str, plan: Plan, *, actor: str) -> None:
     namesake = SavedPlan.objects.filter(name=name).first()
     if namesake and not _describes(namesake, shapes):
         raise RefusalError(f"{name!r} is a plan for other tables. Choose another name.")
-    values = {"content": plan.stated(), "saved_by": actor}
-    SavedPlan.objects.update_or_create(name=name, defaults=values)
+    _keep(name, plan, actor)
 
 
 def keep_last_used(table: TablePlan, *, actor: str) -> None:
@@ -46,13 +46,41 @@ def keep_last_used(table: TablePlan, *, actor: str) -> None:
     headings = ", ".join(column.heading for column in table.columns)
     name = f"Last used for {headings[:50]} ({table.shape[:6]})"
     if all(saved.name == name for saved in plans_for([table.shape])):
-        values = {"content": Plan(tables=[table]).stated(), "saved_by": actor}
-        SavedPlan.objects.update_or_create(name=name, defaults=values)
+        _keep(name, Plan(tables=[table]), actor)
+
+
+def _keep(name: str, plan: Plan, actor: str) -> None:
+    values = {"content": plan.without_credentials().stated(), "saved_by": actor}
+    SavedPlan.objects.update_or_create(name=name, defaults=values)
 
 
 def plans_for(shapes: Collection[str]) -> list[SavedPlan]:
     """Return the saved plans that describe any of these tables, the newest first."""
     return [saved for saved in SavedPlan.objects.all() if _describes(saved, shapes)]
+
+
+def adapted_plans(tables: Collection[TablePlan]) -> list[SavedPlan]:
+    """Return saved plans that have most of a table's headings, as plans for it.
+
+    Their columns are then matched by heading. The adapted plans are never saved.
+    """
+    wanted = [(table.shape, _headings(table)) for table in tables]
+    adapted = []
+    for saved in SavedPlan.objects.all() if wanted else []:
+        fitted = []
+        for known in saved.plan.tables:
+            had = _headings(known)
+            for shape, has in wanted:
+                if 3 * len(had & has) > 2 * len(had | has):
+                    fitted.append(known.model_copy(update={"shape": shape}))
+        if fitted:
+            saved.plan = Plan(tables=fitted[:MAX_SHAPES])
+            adapted.append(saved)
+    return adapted
+
+
+def _headings(table: TablePlan) -> set[str]:
+    return {heading_key(column.heading) for column in table.columns} - {""}
 
 
 def _describes(saved: SavedPlan, shapes: Collection[str]) -> bool:

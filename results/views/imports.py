@@ -143,6 +143,7 @@ class _Page:
             "tables": tables,
             "tables_left_out": len(proposed.shapes) - len(tables) if proposed else 0,
             "doubts": any(table.has_doubt for table in tables),
+            "cautions": proposed.cautions if proposed else [],
             "offers": self.choices.offers,
             "unknown_headings": self.upload.unknown_headings() if self.upload else [],
             "columns": [*METRICS, *PLAIN_COLUMNS],

@@ -12,14 +12,18 @@ from results.formats.base import ImportOptions
 from results.formats.plan import Plan, TablePlan
 from results.models import SavedPlan
 from results.publishing import saved_plans
+from results.publishing.plan_titles import other_titles
 from results.publishing.proposals import Input, Proposed, plan_of, propose_for
 from results.views.common import id_or_zero
 from results.views.plan_forms import TableForm
+
+OTHER_COLUMNS = "It was saved for other columns, or for these in another order."
 
 
 class Offer(NamedTuple):
     saved: SavedPlan
     is_used: bool
+    misfit: str  # why it is not used unless someone asks
 
 
 @dataclass
@@ -34,6 +38,7 @@ class PlanChoices:
     fresh: Proposed | None = None  # with nobody's choices
     proposed: Proposed | None = None
     saved: list[SavedPlan] = field(default_factory=list)
+    misfits: dict[int, str] = field(default_factory=dict)  # by saved plan
 
     def take_edits(self) -> None:
         if self.data.get("plan"):
@@ -59,7 +64,7 @@ class PlanChoices:
         plan_file: UploadedFile | None,
     ) -> Proposed:
         self.fresh = self.proposed = propose_for(inputs, options)
-        self.saved = saved_plans.plans_for(self.fresh.shapes)
+        self._find_saved(self.fresh)
         self._take_saved()
         try:
             if plan_file:
@@ -82,10 +87,28 @@ class PlanChoices:
             fresh.inputs, fresh.options.model_copy(update={"plan": plan})
         )
 
+    def _find_saved(self, proposed: Proposed) -> None:
+        self.saved = saved_plans.plans_for(proposed.shapes)
+        self.misfits = {}
+        described = set()
+        for saved in self.saved:
+            for table in saved.plan.tables:
+                described.add(table.shape)
+                shape = proposed.shapes.get(table.shape)
+                if shape and (problem := other_titles(table, shape)):
+                    self.misfits[saved.pk] = problem
+        others = [each for each in proposed.plan.tables if each.shape not in described]
+        for saved in saved_plans.adapted_plans(others):
+            if saved not in self.saved:
+                self.saved.append(saved)
+                self.misfits[saved.pk] = OTHER_COLUMNS
+
     def _take_saved(self) -> None:
         """Start a table from its newest saved plan, or take the one asked for."""
         for saved in self.saved:
             is_asked_for = saved.pk == id_or_zero(self.data.get("use", ""))
+            if saved.pk in self.misfits and not is_asked_for:
+                continue
             for table in saved.plan.tables:
                 is_new = not self.shown.for_shape(table.shape)
                 if is_asked_for or (is_new and table.shape not in self.chosen):
@@ -104,7 +127,7 @@ class PlanChoices:
 
     def take_as_saved(self, proposed: Proposed) -> None:
         self.chosen |= {table.shape: table for table in proposed.plan.tables}
-        self.saved = saved_plans.plans_for(proposed.shapes)
+        self._find_saved(proposed)
 
     @property
     def chosen_tables(self) -> list[TablePlan]:
@@ -114,7 +137,11 @@ class PlanChoices:
     @property
     def offers(self) -> list[Offer]:
         return [
-            Offer(saved, any(self.is_read_as(table) for table in saved.plan.tables))
+            Offer(
+                saved,
+                any(self.is_read_as(table) for table in saved.plan.tables),
+                self.misfits.get(saved.pk, ""),
+            )
             for saved in self.saved
         ]
 
@@ -123,7 +150,8 @@ class PlanChoices:
         now = self.chosen.get(table.shape)
         if now is None or not table.marks.items() <= now.marks.items():
             return False
-        return now.model_copy(update={"marks": table.marks}) == table
+        aside = {"marks": table.marks, "under": table.under}
+        return now.model_copy(update=aside) == table
 
     def remember(self) -> None:
         """Put the plan in the form's hidden fields, for the next request."""

@@ -12,13 +12,12 @@ from django.utils.safestring import SafeString
 from results.core.vocabulary.metrics import METRICS
 from results.core.vocabulary.protocols import PROTOCOLS
 from results.formats import plan as plans
-from results.formats.plan import ColumnPlan, TablePlan
+from results.formats.plan import MAX_MARK, MAX_TEXT, ColumnPlan, TablePlan
 from results.pages import plan_words
 from results.pages.plan_words import label
 
 MAX_COLUMNS = 60  # that have controls
 MAX_TESTS = 40
-MAX_TEXT = 200
 PLAIN_FIELDS = ("skip", *plan_words.SWITCHES, "decimal", "date_order")
 
 
@@ -120,7 +119,7 @@ class TableForm(forms.Form):
             fields[f"title{index}"] = _choice(f"Title {index + 1} gives", TITLES, gives)
         for index, (sign, meaning) in enumerate(plan.marks.items()):
             fields[f"mark{index}"] = _choice(f"The mark {sign} is", MARKS, meaning)
-        fields["new_mark"] = _text("Another mark", longest=30)
+        fields["new_mark"] = _text("Another mark", longest=MAX_MARK)
         fields["new_meaning"] = _choice("That mark is", MARKS, "note")
         for index, (test, metric) in enumerate(list(plan.tests.items())[:MAX_TESTS]):
             fields[f"test{index}"] = _choice(f"The test “{test}” gives", TESTS, metric)

@@ -262,3 +262,55 @@ def test_a_table_of_sums_is_named_and_the_rest_is_imported(form, client):
     assert "a remark or a sum" in words(form.page)
     form.press("Import")
     assert "12.5" in client.get(f"/runs/{Run.objects.get().id}/").text
+
+
+def save_plan_for(form, text, **fields):
+    form.paste(text)
+    for label, value in fields.items():
+        form.fill(label, value)
+    form.fill("A name for this plan", "Monthly")
+    form.press("Save the plan")
+
+
+@pytest.mark.parametrize("start", ["", "## ", "## Our lab\n\n"])
+def test_a_saved_plan_is_only_offered_under_another_title(form, admin_client, start):
+    table = "|Model|RTX 4090|RTX 3090|\n|-|-|-|\n|Tiny|900.5|700.5|"
+    decode = f"{start}Decode tok/s\n\n{table}"
+    columns = {f"What “RTX {card}” holds": "decode_tps" for card in (4090, 3090)}
+    save_plan_for(form, decode, **columns)
+    same, other = ImportPage(admin_client), ImportPage(admin_client)
+    same.paste(decode.replace("Tiny", "Next"))
+    assert "This is the saved plan" in words(same.page)
+
+    other.paste(decode.replace("Decode", "Prefill"))
+    assert "is under 'Prefill tok/s'" in words(other.page.find(id="offers"))
+    assert "Prefill" in words(other.page.find(id="resulting-runs"))
+    other.press("Use the saved plan “Monthly”")
+    assert "Check what it holds" in words(other.page)
+    other.press("Import")
+    assert figure(printed="900.5").metric == "decode_tps"
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "Speed,Model,GPU,Prefill\n54.6,Tiny,A,900",
+        "Model,GPU,Quant,Prefill,Speed\nTiny,A,Q8_0,900,54.6",
+    ],
+)
+def test_a_saved_plan_is_offered_for_moved_or_added_columns(form, admin_client, later):
+    save_plan_for(form, SPEEDS, **{HOLDS: "live_tps"})
+    page = ImportPage(admin_client)
+    page.paste(later)
+    assert "saved for other columns" in words(page.page.find(id="offers"))
+    page.press("Use the saved plan “Monthly”")
+    page.press("Import")
+    assert figure(printed="54.6").metric == "live_tps"
+
+
+def test_a_saved_plan_holds_no_credential(form):
+    secret = "hf_" + "a1B2" * 9
+    save_plan_for(form, SPEEDS, **{"Another fact": "note", "Its value": secret})
+    content = str(SavedPlan.objects.get().content)
+    assert "[secret]" in content
+    assert secret not in content

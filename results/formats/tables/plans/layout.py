@@ -141,6 +141,8 @@ def has_header(upload: Upload, delimiter: str, is_header: IsHeader) -> bool:
 
 def fits(plan: TablePlan, table: Table) -> bool:
     """Return whether the plan has this table's columns."""
+    if plan.labels not in ("", table.shape):
+        return False
     return len(plan.columns) == len(table.headings) and all(
         not column.heading or heading_key(column.heading) == heading_key(heading)
         for column, heading in zip(plan.columns, table.headings, strict=True)

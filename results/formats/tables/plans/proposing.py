@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from results.core.records import sha256
 from results.formats.base import FormatError, Upload
 from results.formats.plan import (
     IGNORE,
@@ -46,11 +45,6 @@ class Proposal:
     @property
     def plan(self) -> Plan:
         return Plan(tables=[shape.plan for shape in self.shapes])
-
-    @property
-    def key(self) -> str:
-        """What files share that one plan can read."""
-        return sha256(" ".join(sorted(shape.plan.shape for shape in self.shapes)))[:16]
 
 
 def propose(upload: Upload) -> Proposal:

@@ -24,6 +24,8 @@ def settle(upload: Upload) -> Plan:
     if shapes and not any(plan.has_figures for plan in plans):
         raise _nothing_to_read(shapes, plans)
     for shape, plan in zip(shapes, plans, strict=True):
+        # The recorded plan has no headings, and its shape does not cover these.
+        plan.labels = shape.tables[0].shape if plan.turned else ""
         if plan.has_figures:
             _require_titles(shape, plan)
             _require_names(shape, plan, upload.options.set)

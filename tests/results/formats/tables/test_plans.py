@@ -284,9 +284,8 @@ def test_a_plan_holds_only_known_words():
         Plan(version=2)
 
 
-def test_files_with_the_same_headers_share_a_key_and_a_plan():
+def test_files_with_the_same_headers_share_a_plan():
     other = "MODEL;origin;RTX 3090;RX 7900;Quant\nNew;US;1,5;2;F16"
-    assert proposal_of(other).key == proposal_of(MATRIX).key != proposal_of(TURNED).key
     plan = proposal_of(MATRIX).plan
     assert under(plan, other, "hardware", "value") == [
         ("RTX 3090", 1.5),

@@ -6,6 +6,7 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from results.core.points import point_of
 from results.core.records import FigureData, RunData
 from results.core.vocabulary.flags import FLAGS
 from results.core.vocabulary.metrics import METRICS
@@ -55,7 +56,7 @@ FIGURES = st.builds(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
-@given(st.lists(FIGURES, min_size=1, max_size=4))
+@given(st.lists(FIGURES, min_size=1, max_size=4, unique_by=point_of))
 def test_export_then_import_is_the_identity(client, figures):
     run = RunData(
         source="Acme",

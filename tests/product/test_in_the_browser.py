@@ -68,7 +68,7 @@ def test_sorting_filtering_and_going_back(site, page):
     page.locator("#facet-hardware summary").click()
     page.locator("#facet-hardware").get_by_role("link", name="Strix Halo").click()
     expect(first).to_have_text("SmolLM3-3B")
-    page.go_back()
+    go_back(page)
     expect(first).to_have_text("Qwen3.6-35B-A3B")
 
 
@@ -78,6 +78,12 @@ def test_ticked_rows_are_compared(site, page):
         box.check()
     page.get_by_role("button", name="Compare them").click()
     expect(page.get_by_role("link", name="4.17x").first).to_be_visible()
+
+
+def go_back(page):
+    """Go back, and wait for the reload that follows, which would abort another step."""
+    with page.expect_event("load"):
+        page.evaluate("history.back()")
 
 
 def test_a_change_applies_in_place_and_back_undoes_it(site, page):
@@ -95,10 +101,10 @@ def test_a_change_applies_in_place_and_back_undoes_it(site, page):
     assert page.evaluate("window.isTheSamePage")
 
     while "max_ttft_s" in page.url:
-        page.go_back()
+        go_back(page)
     expect(page.get_by_label("First token within")).to_have_value("")
     expect(page.get_by_label("Tokens in/out")).to_have_value("20000/2000")
-    page.go_back()
+    go_back(page)
     expect(page.locator("select[name=shape] option:checked")).to_have_text("1000/1000")
     expect(page.locator("#verdict")).to_contain_text("9,483")
 

@@ -50,14 +50,11 @@ def _measurement() -> Step:
     label = "Make a first measurement"
     if Run.everything.filter(evidence="measured", status=Run.Status.PUBLISHED).exists():
         return Step(label, "/?source=lab", True)
-    if job := Job.objects.filter(status__in=Job.OPEN).order_by(*Job.BY_URGENCY).first():
-        return Step(
-            label, job.request.get_absolute_url(), False, f"a job is {job.status}"
-        )
-    if (
-        asked := Request.objects.filter(status=Request.Status.RECEIVED)
-        .order_by("pk")
-        .first()
-    ):
+    job = Job.objects.filter(status__in=Job.OPEN).order_by(*Job.BY_URGENCY).first()
+    if job:
+        advice = f"a job is {job.status}"
+        return Step(label, job.request.get_absolute_url(), False, advice)
+    undecided = Request.objects.filter(status=Request.Status.RECEIVED)
+    if asked := undecided.order_by("pk").first():
         return Step(label, asked.get_absolute_url(), False, "approve a request")
     return Step(label, reverse("new-wave"), False, "start a wave with a model or two")

@@ -16,7 +16,7 @@ from results.publishing.audit import writing
 from results.publishing.catalog import Catalog, published_facts
 from results.publishing.draft import Draft, only_adds
 
-NO_REASON = "Entered on the desk."
+DEFAULT_REASON = "Entered on the desk."
 
 
 class Added(NamedTuple):
@@ -81,7 +81,7 @@ def edit_entry(
             )
         findings: list[Finding] = []
         if draft.changes:
-            _, findings = draft.publish(log, reason.strip() or NO_REASON)
+            _, findings = draft.publish(log, reason.strip() or DEFAULT_REASON)
         if isinstance(item, LanguageModel):
             new_names = catalog.models.log_aliases(item, more_names)
         else:

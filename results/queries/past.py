@@ -89,9 +89,9 @@ def listed_at(
     corrected: dict[int, CatalogItem],
 ) -> QuerySet[CatalogItem]:
     """Return the listed items of that time: added by then, and not yet merged."""
-    listed = listed_now(table)
     if audit_number is None:
-        return listed
+        return listed_now(table)
+    listed: QuerySet[CatalogItem] = table.everything.public()
     public_then = [pk for pk, item in corrected.items() if _is_public(item)]
     subjects = AuditSubject.objects.filter(entry__lte=audit_number, run=None)
     added = subjects.values(str(table._meta.verbose_name))

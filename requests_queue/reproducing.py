@@ -15,7 +15,9 @@ def request_to_reproduce(run: Run) -> RequestInput:
     engine = run.engine if run.engine in ENGINES else DEFAULT_ENGINE
     protocol = _nearest_protocol(run, figures)
     options = {}
-    for name, value in (_workload(figures) | run.settings).items():
+    settings = dict(run.settings)
+    settings.pop("backend", None)  # every GPU run states one, and it is no experiment
+    for name, value in (_workload(figures) | settings).items():
         if value and _is_accepted(engine, protocol, name, value):
             options[name] = value
     return RequestInput(

@@ -13,6 +13,7 @@ from results.estimates.pairings import Pairing
 from results.estimates.questions import Question, find_model
 from results.estimates.refitting import current_estimator
 from results.estimator.planning import FETCH_BYTES_PER_S, START_S
+from workers.contract import AUTO, variants_of
 
 RECENT_JOBS = 2000
 # These time one stream at the lengths asked for, so their time follows from speeds.
@@ -91,6 +92,8 @@ class Timer:
         read = sum(depths) + len(depths) * sum(options.get("prompt_tokens", []))
         written = len(depths) * sum(options["output_tokens"])
         once_s = read / prefill.value + written / decode.value
-        passes = 2 if line.request.variant else 1  # a variant runs its baseline too
+        if options["repetitions"] == AUTO:
+            return None  # it depends on how steady the host is
+        passes = 1 + len(variants_of(line.request.variant))  # with their baseline
         timing_s: float = passes * options["repetitions"] * once_s
         return START_S + pairing.files.size_bytes / FETCH_BYTES_PER_S + timing_s

@@ -101,12 +101,17 @@ class OllamaChat:
     context: int
     extras: Mapping[str, object] = field(default_factory=dict)
     path: str = "/api/chat"
+    options: Mapping[str, object] = field(default_factory=dict)  # of the runner
 
     def body(self, prompt: str, output_tokens: int, exact: bool) -> dict[str, object]:
         return {
             "model": self.model,
             "messages": [{"role": "user", "content": prompt}],
-            "options": {"num_ctx": self.context, "num_predict": output_tokens},
+            "options": {
+                "num_ctx": self.context,
+                "num_predict": output_tokens,
+                **self.options,
+            },
             # Left on, these cut a long prompt and slide the context without a word.
             "truncate": False,
             "shift": False,

@@ -56,14 +56,18 @@ from workers.contract.specs import (
     read_settings,
 )
 from workers.contract.specs.log_readers import backend_named
+from workers.contract.specs.settings import AUTO
+from workers.contract.specs.variants import MAX_VARIANTS, values_of, variants_of
 
 __all__ = [
     "AS_PUBLISHED",
+    "AUTO",
     "DEFAULT_ENGINE",
     "EMBEDDED_BROKER_FILE",
     "ENGINES",
     "ENGINE_SPECS",
     "MAX_RECEIPT_BYTES",
+    "MAX_VARIANTS",
     "PARALLEL_SIZES",
     "POLL_S",
     "PROTOCOL_OPTIONS",
@@ -117,4 +121,6 @@ __all__ = [
     "shape_of_safetensors",
     "tensor_files",
     "usual_build",
+    "values_of",
+    "variants_of",
 ]

@@ -4,7 +4,7 @@ import os
 import tomllib
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlparse
 
 import platformdirs
@@ -15,9 +15,11 @@ from pydantic import (
     Field,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 
 from workers.contract import ENGINES, explain
+from workers.contract.specs.variants import Name, Watts
 from workers.core.errors import JobError
 
 FROM_ENVIRONMENT = {
@@ -54,6 +56,7 @@ ServerUrl = Annotated[
     StringConstraints(pattern=r"^https?://[^@\s]+$"),
     AfterValidator(_without_final_slash),
 ]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Backend = Literal["", "CUDA", "ROCm", "Vulkan", "Metal", "SYCL", "CPU"]
 
 
@@ -94,6 +97,42 @@ class WeightsEntry(Section):
     path: HostPath  # a GGUF file, or the first part of a split one
 
 
+class VariantEntry(Section):
+    """A variant of the host's owner. A request can only name it."""
+
+    engine: EngineName
+    description: str = Field("", max_length=200)
+    arguments: list[str] = []
+    # For llama-bench, where it spells them otherwise than llama-server.
+    bench_arguments: list[str] | None = None
+    environment: dict[VariableName, str] = Field({}, repr=False)
+
+    @model_validator(mode="after")
+    def _can_take_effect(self) -> Self:
+        if self.engine == "openai":
+            raise ValueError("a server that is already running has no variants")
+        if self.engine == "Ollama" and self.arguments:
+            raise ValueError("Ollama takes only an environment")
+        if self.engine != "llama.cpp" and self.bench_arguments is not None:
+            raise ValueError("only llama.cpp takes bench_arguments")
+        if not (self.arguments or self.bench_arguments or self.environment):
+            raise ValueError("a variant needs arguments or an environment")
+        return self
+
+
+class PowerRange(Section):
+    """The power limits that a request may set on each of the host's cards."""
+
+    min_w: Watts
+    max_w: Watts
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.min_w > self.max_w:
+            raise ValueError("min_w is above max_w")
+        return self
+
+
 class HostConfig(Section):
     site: str = ""
     token: str = Field("", repr=False)
@@ -104,6 +143,8 @@ class HostConfig(Section):
     job_timeout_s: float = Field(12 * 3600, gt=0)
     # A boot or a deep prefill can be silent for long.
     engine_silence_s: float = Field(3600, gt=0)
+    # How long repetitions=auto may spend on one point.
+    auto_budget_s: float = Field(300, gt=0)
     cache_limit_gib: float = Field(1000, gt=0)
     weights_folders: list[HostPath] = []
     install_engines: bool = True
@@ -115,6 +156,8 @@ class HostConfig(Section):
     servers: list[ServerEntry] = []
     engines: list[EngineEntry] = []
     weights: list[WeightsEntry] = []
+    variants: dict[Name, VariantEntry] = {}
+    power_limit: PowerRange | None = None  # with none, no request may change it
 
     @property
     def scratch(self) -> Path:

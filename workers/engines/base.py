@@ -72,6 +72,12 @@ class Launch:
         assert self.weights, "only a running server is launched without weights"
         return self.weights.path
 
+    def native_context(self) -> int:
+        """Return the context that the model was trained for, which scaling needs."""
+        if not (self.weights and self.weights.used.native_context):
+            raise JobError("rope_scaling needs weights that state their context.")
+        return self.weights.used.native_context
+
 
 @dataclass
 class Server:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from workers.client.dialects import OpenAI
 from workers.client.timing import Endpoint
@@ -15,6 +15,7 @@ from workers.contract.builds import llama_cpp_names
 from workers.contract.deriving.boot_logs import cpu_features
 from workers.contract.receipt import Boot
 from workers.contract.specs.revised_readers import llama_cpp_flash_attention
+from workers.contract.specs.variants import rope_scale_of
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
 from workers.engines.asking import ask
@@ -42,7 +43,14 @@ OPTIONS_OF_VARIANTS = {
     "offload": ("CPU_MOE", "N_CPU_MOE"),
     "draft_model": ("SPEC_DRAFT_MODEL", "SPEC_DRAFT_HF_REPO", "SPEC_TYPE"),
     "thinking": ("REASONING", "THINK_BUDGET"),
+    "threads": ("THREADS",),
+    "n_gpu_layers": ("N_GPU_LAYERS",),
+    "batch": ("BATCH",),
+    "ubatch": ("UBATCH",),
+    "tensor_parallel": ("SPLIT_MODE", "TENSOR_SPLIT"),
+    "rope_scaling": ("ROPE_SCALING_TYPE", "ROPE_SCALE", "ROPE_FREQ_SCALE"),
 }
+COUNT_FLAGS = {"threads": "-t", "n_gpu_layers": "-ngl", "batch": "-b", "ubatch": "-ub"}
 
 
 class LlamaCpp(Engine):
@@ -89,7 +97,14 @@ class LlamaCpp(Engine):
         """Return the devices to give it, or None if it cannot be told."""
         if not self.takes_devices:
             return None
-        return [] if launch.cpu_only else self.devices(tracker)
+        devices = [] if launch.cpu_only else self.devices(tracker)
+        wanted = launch.variant.get("tensor_parallel", len(devices))
+        if wanted > len(devices):
+            raise JobError(
+                f"tensor_parallel={wanted} needs as many cards, "
+                f"and {self.name} has {len(devices)} here."
+            )
+        return devices[:wanted]
 
     @contextmanager
     def serve(self, launch: Launch, tracker: Tracker) -> Iterator[Server]:
@@ -142,7 +157,7 @@ class LlamaCpp(Engine):
 
     @staticmethod
     def variant_arguments(
-        variant: Mapping[str, str], switches: Mapping[str, str]
+        variant: Mapping[str, Any], switches: Mapping[str, str]
     ) -> list[str]:
         """Return the flags for a variant, which llama-server and llama-bench share.
 
@@ -159,6 +174,11 @@ class LlamaCpp(Engine):
             arguments += ["-fa", switches["on"]]
         if "offload" in variant:
             arguments += ["-ncmoe", ALL_LAYERS]
+        for setting, flag in COUNT_FLAGS.items():
+            if setting in variant:
+                arguments += [flag, str(variant[setting])]
+        if variant.get("tensor_parallel", 1) > 1:
+            arguments += ["-sm", "tensor"]
         return arguments
 
     def _server_command(
@@ -172,6 +192,8 @@ class LlamaCpp(Engine):
         argv += ["--cache-ram", "0"]
         argv += device_arguments(devices)
         argv += self.variant_arguments(launch.variant, SERVER_SWITCHES)
+        if "rope_scaling" in launch.variant:
+            argv += _rope_arguments(launch)
         if launch.draft:
             argv += ["-md", launch.draft.path]
             argv += device_arguments(devices, flag="-devd")
@@ -198,6 +220,16 @@ class LlamaCpp(Engine):
         if not program.is_file():
             return ""
         return processes.output_of(program, *arguments)
+
+
+def _rope_arguments(launch: Launch) -> list[str]:
+    assert launch.weights
+    native, scale = launch.native_context(), rope_scale_of(launch.variant)
+    arguments = ["--rope-scaling", launch.variant["rope_scaling"]]
+    arguments += ["--rope-scale", str(scale), "--yarn-orig-ctx", str(native)]
+    # The server caps each slot at the context in the header, whatever the scaling.
+    key = f"{launch.weights.used.architecture}.context_length"
+    return [*arguments, "--override-kv", f"{key}=int:{native * scale}"]
 
 
 def _require_a_free_variant(variant: Mapping[str, object]) -> None:

@@ -31,6 +31,8 @@ class MlxLm(PythonServer):
         argv += ["--model", launch.path.resolve(), "--prompt-cache-size", "0"]
         if launch.streams > 1:
             argv += ["--decode-concurrency", str(launch.streams)]
+        if "batch" in launch.variant:
+            argv += ["--prefill-step-size", str(launch.variant["batch"])]
         if launch.draft:
             argv += ["--draft-model", launch.draft.path]
         return argv

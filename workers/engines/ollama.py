@@ -25,6 +25,11 @@ from workers.engines.visibility import device_variables
 from workers.system import processes
 
 MODEL = "measured"  # the name of the one model in a daemon's store
+RUNNER_OPTIONS = {
+    "threads": "num_thread",
+    "n_gpu_layers": "num_gpu",
+    "batch": "num_batch",
+}
 
 
 @dataclass(frozen=True)
@@ -130,9 +135,14 @@ class Ollama(Engine):
         extras = {}
         if "thinking" in launch.variant:
             extras["think"] = launch.variant["thinking"] == "on"
+        options = {
+            option: launch.variant[setting]
+            for setting, option in RUNNER_OPTIONS.items()
+            if setting in launch.variant
+        }
         endpoint = Endpoint(
             url=daemon.url,
-            dialect=OllamaChat(MODEL, launch.context, extras),
+            dialect=OllamaChat(MODEL, launch.context, extras, options=options),
             probe_path="/api/version",
             silence_s=self.config.engine_silence_s,
         )

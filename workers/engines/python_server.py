@@ -37,6 +37,8 @@ class Identity(NamedTuple):
 class PythonServer(Engine):
     ready_path: ClassVar[str]
     slots_in_log: ClassVar[re.Pattern[str] | None] = None
+    # The variable without which it refuses a context past that in config.json.
+    allows_long_context: ClassVar[str] = ""
 
     @abstractmethod
     def arguments(self, launch: Launch) -> list[str | Path]:
@@ -64,7 +66,10 @@ class PythonServer(Engine):
         path = os.pathsep.join([str(self.programs), *os.get_exec_path()])
         backend = "CPU" if launch.cpu_only else self.entry.backend
         devices = device_variables(self.config, backend)
-        return OFFLINE | devices | {"PATH": path}
+        variables = OFFLINE | devices | {"PATH": path}
+        if "rope_scaling" in launch.variant:
+            variables[self.allows_long_context] = "1"
+        return variables
 
     def wait_for_model(
         self, process: processes.Process, url: str, tracker: Tracker

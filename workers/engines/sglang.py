@@ -12,6 +12,7 @@ from workers.core.progress import Tracker
 from workers.engines.asking import ask
 from workers.engines.base import Launch
 from workers.engines.python_server import Identity, PythonServer
+from workers.engines.rope import rope_overrides
 from workers.system import processes
 
 EAGER = ["--disable-decode-cuda-graph", "--disable-prefill-cuda-graph"]
@@ -20,6 +21,7 @@ EAGER_BEFORE_1_0 = ["--disable-cuda-graph"]  # later releases refuse to start wi
 
 class Sglang(PythonServer):
     executable = "sglang"
+    allows_long_context = "SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN"
     ready_path = "/ready"  # /health would generate a token
     # This is what its memory allows, which can be less than it was asked for.
     slots_in_log = re.compile(r"max_running_requests=(\d{1,9}), context_len")
@@ -34,6 +36,12 @@ class Sglang(PythonServer):
             argv += EAGER_BEFORE_1_0 if self.build().startswith("0.") else EAGER
         if "kv_dtype" in launch.variant:
             argv += ["--kv-cache-dtype", launch.variant["kv_dtype"]]
+        if "batch" in launch.variant:
+            argv += ["--chunked-prefill-size", str(launch.variant["batch"])]
+        if "tensor_parallel" in launch.variant:
+            argv += ["--tp-size", str(launch.variant["tensor_parallel"])]
+        if "rope_scaling" in launch.variant:
+            argv += ["--json-model-override-args", rope_overrides(launch)]
         if launch.draft:
             argv += ["--speculative-algorithm", "STANDALONE"]
             argv += ["--speculative-draft-model-path", launch.draft.path]

@@ -89,6 +89,9 @@ def _checked(job: JobSpec) -> JobSpec:
         options, variant = read_settings(job.engine, job.protocol, settings)
     except ValueError as error:
         raise JobError(str(error)) from error
+    unready = sorted({"backend", "build", "power_limit", "variant"} & variant.keys())
+    if unready or options.get("repetitions") == "auto":
+        raise JobError(f"This worker cannot do {', '.join(unready) or 'auto'}.")
     return job.model_copy(update={"options": options, "variant": variant})
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from workers.contract import AS_PUBLISHED, JobSpec
+from workers.contract import AS_PUBLISHED, JobSpec, variants_of
 from workers.core.config import HostConfig
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
@@ -30,13 +30,13 @@ def plan_passes(
         all_weights = [None]
     else:
         all_weights = [*_obtain_every_quant(job, engine, config, tracker)]
-    draft = _obtain_draft(job, engine, config, tracker)
 
     passes = []
     for weights in all_weights:
         passes.append(PlannedPass(weights))
-        if job.variant:
-            passes.append(PlannedPass(weights, job.variant, draft))
+        for variant in variants_of(job.variant):
+            draft = _obtain_draft(job, variant, engine, config, tracker)
+            passes.append(PlannedPass(weights, variant, draft))
     return passes
 
 
@@ -61,9 +61,13 @@ def _obtain_every_quant(
 
 
 def _obtain_draft(
-    job: JobSpec, engine: Engine, config: HostConfig, tracker: Tracker
+    job: JobSpec,
+    variant: dict[str, object],
+    engine: Engine,
+    config: HostConfig,
+    tracker: Tracker,
 ) -> LocalWeights | None:
-    repository = job.variant.get("draft_model")
+    repository = variant.get("draft_model")
     if not repository:
         return None
     changes = {

@@ -52,7 +52,7 @@ def _program_and_model(
     launch = session.launch(SMALLEST_CONTEXT)
     argv: list[str | Path] = [engine.program("llama-bench"), "-m", launch.path]
     argv += device_arguments(devices, separator="/")  # commas would test each in turn
-    if devices or session.job.needs_gpu:
+    if (devices or session.job.needs_gpu) and "n_gpu_layers" not in launch.variant:
         argv += ["-ngl", ALL_LAYERS]  # a model that does not fit must not spill unseen
 
     settings = dict(launch.variant)

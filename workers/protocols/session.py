@@ -8,6 +8,7 @@ from pathlib import Path
 from workers.contract import JobSpec, Pass
 from workers.contract.deriving.boot_logs import BootFacts, cpu_features, read_boot
 from workers.contract.receipt import Batch, Boot, Workload
+from workers.contract.specs.variants import rope_scale_of, values_of
 from workers.core.config import HostConfig
 from workers.core.errors import JobError, TransientError
 from workers.core.progress import Tracker
@@ -44,7 +45,10 @@ class Session:
 
     @property
     def native_context(self) -> int | None:
-        return self.weights.used.native_context if self.weights else None
+        """The model's own context, as far as the pass's `rope_scaling` stretches it."""
+        if not (self.weights and self.weights.used.native_context):
+            return None
+        return self.weights.used.native_context * rope_scale_of(self.record.variant)
 
     def context_for(self, tokens: int) -> int:
         """Return a context with room for that many tokens, within the model's limit."""
@@ -68,12 +72,14 @@ class Session:
     def _implied_settings(self) -> dict[str, str]:
         """Return what makes a job's two passes differ in its one subject alone."""
         asked = self.job.variant.get("flash_attention")
-        kv_dtype = self.job.variant.get("kv_dtype")
-        if asked and kv_dtype:
+        kv_dtypes = values_of(self.job.variant.get("kv_dtype", []))
+        if isinstance(asked, list):
+            return {}  # both are tried, against the engine's own choice
+        if asked and kv_dtypes:
             return {"flash_attention": asked}
         if asked:  # the default may be the same, and the pass's own setting wins
             return {"flash_attention": "off" if asked == "on" else "on"}
-        if kv_dtype in NEED_FLASH_ATTENTION:
+        if any(kv_dtype in NEED_FLASH_ATTENTION for kv_dtype in kv_dtypes):
             return {"flash_attention": "on"}
         return {}
 

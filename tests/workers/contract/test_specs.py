@@ -126,7 +126,7 @@ def test_settings_are_split_into_options_and_a_variant():
         ("openai", "footprint", {}, "; not on openai."),
         ("llama.cpp", "ladder", {"ctx": 512}, "takes no other variant."),
         ("llama.cpp", "bench", {"thinking": "on", "ctx": 512}, "has no ctx;"),
-        ("vLLM", "footprint", {"cxt": 512}, "footprint on vLLM takes thinking, ctx"),
+        ("vLLM", "footprint", {"cxt": 512}, "footprint on vLLM takes thinking, "),
     ],
 )
 def test_a_refusal_says_what_is_wrong(engine, protocol, given, message):

@@ -8,10 +8,6 @@ from workers.contract.specs.engines import (
     VARIANTS,
     Capability,
     EngineSpec,
-    LlamaCppVariant,
-    OllamaVariant,
-    PythonServerVariant,
-    RunningServerVariant,
     default_quant,
 )
 from workers.contract.specs.options import (
@@ -51,6 +47,12 @@ from workers.contract.specs.settings import (
     Switch,
     TokenCounts,
     Tokens,
+)
+from workers.contract.specs.variants import (
+    LlamaCppVariant,
+    OllamaVariant,
+    PythonServerVariant,
+    RunningServerVariant,
 )
 
 __all__ = [

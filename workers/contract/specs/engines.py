@@ -6,13 +6,17 @@ To add an engine, add an `EngineSpec` below and its driver in `workers/engines/`
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Final, Literal, Self
+from typing import Final, Literal
 
-from pydantic import model_validator
-
-from workers.contract.messages import Repository
 from workers.contract.specs import log_readers, revised_readers
-from workers.contract.specs.settings import ContextSize, Settings, Switch
+from workers.contract.specs.settings import Settings
+from workers.contract.specs.variants import (
+    LlamaCppVariant,
+    MlxLmVariant,
+    OllamaVariant,
+    PythonServerVariant,
+    RunningServerVariant,
+)
 
 AS_PUBLISHED: Final = "AUTO"  # whatever precision a repository's safetensors have
 
@@ -41,38 +45,6 @@ class EngineSpec:
 
     def can(self, *needed: Capability) -> bool:
         return all(capability in self.capabilities for capability in needed)
-
-
-class RunningServerVariant(Settings):
-    thinking: Switch | None = None
-
-
-class OllamaVariant(RunningServerVariant):
-    ctx: ContextSize | None = None
-    kv_dtype: Literal["f16", "q8_0", "q4_0"] | None = None
-    flash_attention: Switch | None = None
-
-    @model_validator(mode="after")
-    def _quantized_cache_has_flash_attention(self) -> Self:
-        if self.flash_attention == "off" and self.kv_dtype not in (None, "f16"):
-            raise ValueError(f"kv_dtype={self.kv_dtype} needs flash attention")
-        return self
-
-
-class LlamaCppVariant(OllamaVariant):
-    draft_model: Repository | None = None
-    offload: Literal["experts"] | None = None
-
-
-class PythonServerVariant(RunningServerVariant):
-    ctx: ContextSize | None = None
-    kv_dtype: Literal["fp8_e4m3", "fp8_e5m2"] | None = None
-    draft_model: Repository | None = None
-    enforce_eager: bool | None = None
-
-
-class MlxLmVariant(RunningServerVariant):
-    draft_model: Repository | None = None
 
 
 _DECLARED = (

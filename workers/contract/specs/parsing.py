@@ -1,5 +1,6 @@
 """Checks a request's settings against the declarations, and writes settings as text."""
 
+import math
 import shlex
 from collections.abc import Mapping
 from typing import Any, get_origin
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 from workers.contract.specs.engines import ENGINE_SPECS
 from workers.contract.specs.protocols import PROTOCOL_SPECS
 from workers.contract.specs.settings import Settings
+from workers.contract.specs.variants import MAX_VARIANTS, variants_of
 
 MAX_PROBLEMS_EXPLAINED = 5
 
@@ -18,7 +20,8 @@ def read_settings(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split settings into the protocol's options and the engine's variant.
 
-    The options have their defaults filled in. A ValueError says what is wrong.
+    The options have their defaults filled in. A varied setting is a list only where
+    it has several values, which is a sweep. A ValueError says what is wrong.
     """
     _check_pairing(engine, protocol)
     engine_spec = ENGINE_SPECS[engine]
@@ -28,23 +31,52 @@ def read_settings(
     given_variant = {}
     for name, value in given.items():
         if name in engine_spec.variant.model_fields:
-            given_variant[name] = value
+            given_variant[name] = _split(value)
         else:
             given_options[name] = _split_if_list(protocol_spec.options, name, value)
 
     try:
         options = protocol_spec.options.model_validate(given_options)
-        variant = engine_spec.variant.model_validate(given_variant)
+        varied = _read_variant(engine_spec.variant, given_variant)
     except ValidationError as error:
         known = [*protocol_spec.options.model_fields, *engine_spec.variant.model_fields]
         raise ValueError(
             f"{explain(error)} {protocol} on {engine} takes {', '.join(known)}."
         ) from error
 
-    varied = variant.model_dump(exclude_none=True)
     if protocol_spec.check_variant:
         protocol_spec.check_variant(engine_spec, set(varied))
     return options.model_dump(), varied
+
+
+def _read_variant(
+    declared: type[Settings], given: Mapping[str, list[object]]
+) -> dict[str, Any]:
+    """Check every combination of the values, and return each setting's own."""
+    count = math.prod(len(values) for values in given.values())
+    if count > MAX_VARIANTS:
+        raise ValueError(
+            f"That sweep has {count:,} variants, and a job may have {MAX_VARIANTS}."
+        )
+    checked = [
+        declared.model_validate(combination).model_dump(exclude_none=True)
+        for combination in variants_of(given)
+    ]
+    varied = {}
+    for name in declared.model_fields:
+        values = list(dict.fromkeys(each[name] for each in checked if name in each))
+        if not values:
+            continue
+        if isinstance(values[0], int):
+            values.sort()  # the same sweep in another order is the same request
+        varied[name] = values if len(values) > 1 else values[0]
+    return varied
+
+
+def _split(value: object) -> list[object]:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return value if isinstance(value, list) and value else [value]
 
 
 def _check_pairing(engine: str, protocol: str) -> None:

@@ -13,7 +13,13 @@ from workers.contract.specs.engines import ENGINE_SPECS, Capability, EngineSpec
 from workers.contract.specs.settings import Settings
 
 SPEEDS: Final = ("decode_tps", "live_tps", "prefill_tps")
-NOT_IN_LLAMA_BENCH: Final = {"ctx", "draft_model", "thinking"}
+NOT_IN_LLAMA_BENCH: Final = {
+    "ctx",
+    "draft_model",
+    "rope_scale",
+    "rope_scaling",
+    "thinking",
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class ProtocolSpec(Protocol):
 
 
 def _check_bench_variant(engine: EngineSpec, varied: set[str]) -> None:
-    unsupported = varied & NOT_IN_LLAMA_BENCH
+    unsupported = (varied & NOT_IN_LLAMA_BENCH) - {"rope_scale"}  # it is implied
     if unsupported and engine.can(Capability.LLAMA_BENCH):
         raise ValueError(
             f"llama-bench has no {min(unsupported)}; vary it under the live protocol."

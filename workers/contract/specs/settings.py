@@ -1,11 +1,23 @@
 """The base class and the field types of everything that a request can set."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+from pydantic_core import PydanticCustomError
 
 MAX_TOKENS = 2**21
 MAX_LIST_LENGTH = 16
+MAX_REPETITIONS = 100
+AUTO: Final = "auto"  # as many repetitions as a point needs
 
 
 def _as_on_or_off(value: object) -> object:
@@ -15,6 +27,15 @@ def _as_on_or_off(value: object) -> object:
     if word == "false":
         return "off"
     return value
+
+
+def _count_or_auto(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Give one error, where each half of the union would give its own."""
+    try:
+        return validate(value)
+    except ValidationError:
+        words = f"Input should be a whole number from 1 to {MAX_REPETITIONS}, or auto"
+        raise PydanticCustomError("repetitions", words) from None
 
 
 _ONE_OR_MORE = Field(min_length=1, max_length=MAX_LIST_LENGTH)
@@ -30,7 +51,10 @@ Depths = Annotated[
     list[Annotated[int, Field(ge=0, le=MAX_TOKENS)]], _ONE_OR_MORE, _DISTINCT
 ]
 Streams = Annotated[list[Annotated[int, Field(ge=1, le=1000)]], _ONE_OR_MORE, _DISTINCT]
-Repetitions = Annotated[int, Field(ge=1, le=100)]
+Repetitions = Annotated[
+    Annotated[int, Field(ge=1, le=MAX_REPETITIONS)] | Literal["auto"],
+    WrapValidator(_count_or_auto),
+]
 Switch = Annotated[Literal["on", "off"], BeforeValidator(_as_on_or_off)]
 
 

@@ -23,11 +23,12 @@ from results.models import (
 from results.models.embargo import hiding_embargoed
 from results.pages.answers.scope import Scope
 from results.pages.plan_words import plan_lines
+from results.pages.recordings import recordings_of
 from results.pages.run_figures import about_the_run, figure_listing, headline_figures
 from results.queries.findings import attach_findings
 from results.queries.notes import notes_on_run
 from results.review.quarantine import DECISIONS
-from results.views.common import page_within, rows_within, table_download
+from results.views.common import id_or_zero, page_within, rows_within, table_download
 from results.views.plans import plan_download
 
 # The bytes that each list may take of the page. A longer list is paged.
@@ -65,6 +66,7 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
     evidence = evidence_in_words(run.evidence, is_own=is_own)
     asked = request.GET.get
     plan = _visible_plan(request, run)
+    replay_number = id_or_zero(asked("replay", ""))
     context = {
         "run": run,
         "says": [says],
@@ -82,6 +84,9 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
             DETAILS_BYTES, run.other_details, "".join, asked("details")
         ),
         "answers": page_within(ANSWERS_BYTES, run.answers, "".join, asked("answers")),
+        "recordings": recordings_of(
+            run, replay_number, for_admin=request.user.has_perm(ADMINISTER)
+        ),
         "plan_lines": plan_lines(plan) if plan else [],
         "notes": notes_on_run(run, filters.audit_number),
         "receipt_action": _receipt_action(request, run),

@@ -14,7 +14,7 @@ TABLES = {
     "sheet.csv": "model,hardware,engine,metric,value\nTiny,Mac,mlx,decode_tps,50\n",
     "wide.csv": (
         "Model,GPU,Backend,Protocol,Flags,Decode t/s,energy_j\n"
-        "Tiny,Mac,MLX,burst,throttled,51,3\n"
+        "Tiny,Mac,MLX,burst,on_battery,51,3\n"
     ),
 }
 DECLARATIONS = {
@@ -25,7 +25,7 @@ DECLARATIONS = {
         'ProtocolSpec(name="burst", method="", headline=(), options=Settings)'
     ),
     "results/core/vocabulary/metrics.py": 'Metric("energy_j", "", "J", "lower", "")',
-    "results/core/vocabulary/flags.py": 'Flag("throttled", "°", "")',
+    "results/core/vocabulary/flags.py": 'Flag("on_battery", "~", "")',
 }
 COUNT_MLX = """
 from django.test import Client

@@ -42,6 +42,8 @@ class NvidiaCard:
     limit_w: float | None = 350
     used_gib: float = 0.4
     busy_percent: int = 0
+    temperature_c: int = 60
+    clock_events: int = 0  # NVML's bits
     is_lost: bool = False
 
 
@@ -79,6 +81,8 @@ def play_nvml(monkeypatch, cards):
         "PowerUsage": lambda card: card.watts * 1000,
         "EnforcedPowerLimit": limit_mw,
         "UtilizationRates": lambda card: SimpleNamespace(gpu=card.busy_percent),
+        "Temperature": lambda card, _sensor: card.temperature_c,
+        "CurrentClocksEventReasons": lambda card: card.clock_events,
         "CudaComputeCapability": lambda card: (8, 9),
     }
     for name, query in queries.items():

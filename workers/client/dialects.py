@@ -1,19 +1,21 @@
 """How a server is asked, and how its stream is read once it has ended."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 from workers.client import spellings
-from workers.contract.receipt import Exchange
+from workers.contract.receipt import Chunk, Exchange
 
 # When some bytes came, and the bytes. A bare tuple is the cheapest thing to make while
 # the clock runs.
 Arrival = tuple[float, bytes]
 FAILED_ENDINGS = ("abort", "error")
 LONGEST_GAP_IN_A_BURST_S = 0.002
+MAX_CHUNKS_KEPT = 2048
 
 
 class Piece(NamedTuple):
@@ -154,7 +156,11 @@ class _Step(NamedTuple):
 
 
 def read_stream(
-    dialect: Dialect, arrivals: Sequence[Arrival], exchange: Exchange
+    dialect: Dialect,
+    arrivals: Sequence[Arrival],
+    exchange: Exchange,
+    *,
+    keep_chunks: bool = False,
 ) -> Exchange:
     """Fill in an exchange from the bytes of its answer.
 
@@ -168,6 +174,8 @@ def read_stream(
                 steps.append(_Step(line.time, piece))
         exchange = Exchange.model_validate(dict(exchange))
         _note_steps(steps, exchange)
+        if keep_chunks:
+            exchange.stream = _chunks(steps, exchange.sent_s)
     except (ValueError, TypeError, AttributeError, LookupError) as error:
         cause = f"The stream cannot be read: {str(error)[:200]}"
         return Exchange(
@@ -223,6 +231,21 @@ def _note_steps(steps: list[_Step], exchange: Exchange) -> None:
     exchange.bursts = len(bursts)
     exchange.first_burst_chunks = len(bursts[0])
     exchange.first_burst_characters = sum(len(step.piece.text) for step in bursts[0])
+
+
+def _chunks(steps: list[_Step], sent_s: float) -> list[Chunk]:
+    """Return each piece of text with its time, joining those of a long answer."""
+    shown = [step for step in steps if step.piece.text]
+    size = max(1, math.ceil(len(shown) / MAX_CHUNKS_KEPT))
+    chunks = []
+    for start in range(0, len(shown), size):
+        joined = shown[start : start + size]
+        text = "".join(step.piece.text for step in joined)
+        after_s = round(joined[-1].time - sent_s, 4)
+        chunks.append(
+            Chunk(after_s=after_s, text=text.encode(errors="replace").decode())
+        )
+    return chunks
 
 
 def _bursts(shown: list[_Step]) -> list[list[_Step]]:

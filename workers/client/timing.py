@@ -41,6 +41,7 @@ def timed_requests(
     output_tokens: int,
     exact: bool,
     tracker: Tracker,
+    keep_chunks: bool = False,
 ) -> tuple[list[Exchange], float]:
     """Run the streams at once, each sending its prompts in turn.
 
@@ -60,7 +61,7 @@ def timed_requests(
         replies = asyncio.run(_run(endpoint, bodies_by_stream, lags, tracker))
     finally:
         gc.enable()
-    exchanges = [_read(endpoint.dialect, reply) for reply in replies]
+    exchanges = [_read(endpoint.dialect, reply, keep_chunks) for reply in replies]
     return exchanges, _lag_at_99th_percentile(lags)
 
 
@@ -137,7 +138,7 @@ async def _stream(
     return [await connection.send(head, body, silence_s) for body in bodies]
 
 
-def _read(dialect: Dialect, reply: Reply) -> Exchange:
+def _read(dialect: Dialect, reply: Reply, keep_chunks: bool) -> Exchange:
     exchange = Exchange(sent_s=reply.sent, ended_s=reply.ended, error=reply.error)
     arrivals = reply.arrivals
     if reply.headers.get("content-encoding") in ("gzip", "deflate"):  # though unasked
@@ -145,7 +146,7 @@ def _read(dialect: Dialect, reply: Reply) -> Exchange:
         with suppress(zlib.error):  # it then fails as any unreadable stream does
             arrivals = [(time, unpack(data)) for time, data in arrivals]
     if reply.status == 200:
-        return read_stream(dialect, arrivals, exchange)
+        return read_stream(dialect, arrivals, exchange, keep_chunks=keep_chunks)
     content = b"".join(data for _, data in arrivals)
     words = content[:300].decode(errors="replace")
     exchange.error = reply.error or f"HTTP {reply.status}: {words}"

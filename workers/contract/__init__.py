@@ -5,6 +5,11 @@ from workers.contract.deriving.configs import PARALLEL_SIZES
 from workers.contract.deriving.figures import Point, llama_bench_point, near
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.runs import Derived, derive
+from workers.contract.deriving.throttling import (
+    readings_during,
+    reasons_for_slowing,
+    throttling_of,
+)
 from workers.contract.gguf_names import (
     files_of_quant,
     model_and_quant,
@@ -33,7 +38,7 @@ from workers.contract.messages import (
     Welcome,
     embedded_broker,
 )
-from workers.contract.receipt import RECEIPT_FORMAT, Pass, Receipt
+from workers.contract.receipt import RECEIPT_FORMAT, Exchange, Pass, Receipt
 from workers.contract.safetensors_names import tensor_files
 from workers.contract.shapes.gguf_header import read_gguf_header
 from workers.contract.shapes.of_gguf import shape_of_gguf
@@ -83,6 +88,7 @@ __all__ = [
     "ClaimRequest",
     "Derived",
     "EngineBuild",
+    "Exchange",
     "Failure",
     "FoundWeights",
     "Gpu",
@@ -117,9 +123,12 @@ __all__ = [
     "read_gguf_header",
     "read_settings",
     "read_tensors",
+    "readings_during",
+    "reasons_for_slowing",
     "shape_of_gguf",
     "shape_of_safetensors",
     "tensor_files",
+    "throttling_of",
     "usual_build",
     "values_of",
     "variants_of",

@@ -74,6 +74,13 @@ class Workload(Message):
     scenario: str = ""
 
 
+class Chunk(Message):
+    """A piece of an answer, as it was streamed."""
+
+    after_s: Seconds  # since the request was sent
+    text: str
+
+
 class Exchange(Message):
     """One request. Its times are seconds on the worker's monotonic clock."""
 
@@ -100,6 +107,7 @@ class Exchange(Message):
     engine_decode_s: Seconds | None = None
     prompt: str = ""  # kept, with the answer, only where the words matter
     answer: str = ""
+    stream: list[Chunk] = []  # kept only where the answer is to be replayed
     score: Annotated[float, Field(ge=0, le=5)] | None = None
 
 
@@ -117,6 +125,16 @@ class PowerTrace(Message):
     limit_w: float | None = None
     idle_w: list[float] = []
     samples: list[tuple[Seconds, float]] = []
+
+
+class CardReading(Message):
+    """The state of a run's cards at one moment. What they do not give is None."""
+
+    time_s: Seconds
+    busy_percent: float | None = None  # their mean
+    temperature_c: float | None = None  # of the hottest
+    headroom_c: float | None = None  # the least that any sensor is below its limit
+    slowed_by: list[str] | None = None  # their own reasons for lowering their clocks
 
 
 class OtherLoad(Message):
@@ -141,6 +159,7 @@ class Pass(Message):
     boots: list[Boot] = []
     batches: list[Batch] = []
     power: PowerTrace | None = None
+    card_readings: list[CardReading] = []
     other_load: OtherLoad = OtherLoad()
     judge: str = ""  # the model that scored a suite's answers
     kld_reference: str = ""  # what a ladder's divergence is measured against

@@ -51,11 +51,13 @@ class Conversation:
         streams: Sequence[Sequence[str]],
         *,
         keep_words: bool = False,
+        keep_chunks: bool = False,
     ) -> None:
         """Send all the streams at once, each its prompts in turn, and record them.
 
         With `keep_words`, the receipt keeps the prompts and answers, and the model ends
         its answers itself. Otherwise the model must run to the workload's length.
+        With `keep_chunks`, it also keeps when each piece of an answer came.
         """
         exchanges, lag_s = timed_requests(
             self.server.endpoint,
@@ -63,9 +65,10 @@ class Conversation:
             output_tokens=batch.workload.output_tokens or 1,
             exact=not keep_words,
             tracker=self.session.tracker,
+            keep_chunks=keep_chunks,
         )
         if self._drop_ignore_eos_if_refused(exchanges[0]):
-            self.send(batch, streams, keep_words=keep_words)
+            self.send(batch, streams, keep_words=keep_words, keep_chunks=keep_chunks)
             return
 
         for exchange, prompt in zip(exchanges, chain(*streams), strict=True):

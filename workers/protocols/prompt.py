@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from workers.contract.receipt import Batch, Workload
+from workers.contract.receipt import Batch, Pass, Workload
 from workers.contract.specs.options import PromptOptions
 from workers.engines.base import LocalWeights
 from workers.protocols.session import Session
 from workers.system import linux
+
+MAX_REPLAYS = 8
 
 
 def run(session: Session) -> None:
@@ -22,8 +24,17 @@ def run(session: Session) -> None:
             batch = talk.batch(Workload(output_tokens=output_tokens))
             session.tracker.report("Answering the prompt")
             prompts = [talk.given(options.prompt) for _ in range(options.repetitions)]
-            talk.send(batch, [prompts], keep_words=True)
+            talk.send(batch, [prompts], keep_words=True, keep_chunks=True)
+            _drop_later_replays(session.record)
             batch.metrics = _metrics_of(batch)
+
+
+def _drop_later_replays(record: Pass) -> None:
+    replayed = []
+    for batch in record.batches:
+        replayed += [exchange for exchange in batch.exchanges if exchange.stream]
+    for exchange in replayed[MAX_REPLAYS:]:
+        exchange.stream = []
 
 
 def _metrics_of(batch: Batch) -> list[str]:

@@ -12,7 +12,7 @@ from workers.protocols.one_stream import serving
 from workers.protocols.session import Session
 from workers.system import power
 from workers.system.devices import Device
-from workers.system.sampling import every
+from workers.system.sampling import every, watching_cards
 
 FIRST_TRIES = 5
 IDLE_SAMPLES = 5
@@ -26,10 +26,11 @@ def run(session: Session) -> None:
         power.survey(session.config) as found,
     ):
         cards = _sensors_of(session.devices, found)
-        if not cards or not _gives_watts(session, cards):
-            _measure_without_power(talk, workloads, options.repetitions)
-        else:
-            _measure_with_power(talk, workloads, options.repetitions, cards)
+        with watching_cards(cards, session.record.card_readings):
+            if not cards or not _gives_watts(session, cards):
+                _measure_without_power(talk, workloads, options.repetitions)
+            else:
+                _measure_with_power(talk, workloads, options.repetitions, cards)
 
 
 def _sensors_of(devices: Sequence[Device], found: power.Survey) -> list[power.Card]:

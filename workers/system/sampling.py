@@ -1,20 +1,24 @@
 """Readings taken in the background while a measurement runs."""
 
+import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import psutil
 
-from workers.contract.receipt import OtherLoad
+from workers.contract.receipt import CardReading, OtherLoad
 from workers.core.config import HostConfig
 from workers.system import power
 from workers.system.devices import Device
 
 QUIET_WINDOW_S = 0.4
 LOAD_INTERVAL_S = 2
+
+Answer = TypeVar("Answer")
 
 
 @contextmanager
@@ -31,6 +35,37 @@ def every(seconds: float, action: Callable[[], object]) -> Iterator[None]:
         yield
     finally:
         finished.set()
+
+
+@contextmanager
+def watching_cards(
+    cards: Sequence[power.Card], readings: list[CardReading]
+) -> Iterator[None]:
+    """Add to `readings` how busy and how hot the cards are, until the block ends."""
+
+    def take_reading() -> None:
+        reading = read_cards(cards)
+        if reading != CardReading(time_s=reading.time_s):
+            readings.append(reading)
+
+    with every(cards[0].interval_s, take_reading) if cards else nullcontext():
+        yield
+
+
+def read_cards(cards: Sequence[power.Card]) -> CardReading:
+    busy = _given(card.busy_percent() for card in cards)
+    reasons = _given(card.slowed_by() for card in cards)
+    return CardReading(
+        time_s=time.perf_counter(),
+        busy_percent=statistics.fmean(busy) if busy else None,
+        temperature_c=max(_given(card.temperature_c() for card in cards), default=None),
+        headroom_c=min(_given(card.headroom_c() for card in cards), default=None),
+        slowed_by=sorted(set(chain(*reasons))) if reasons else None,
+    )
+
+
+def _given(answers: Iterable[Answer | None]) -> list[Answer]:
+    return [answer for answer in answers if answer is not None]
 
 
 class _CpuTotals(NamedTuple):

@@ -93,6 +93,14 @@ _DECLARED = (
         lowers=(*_SPEEDS, "tpot_ms"),
     ),
     Flag(
+        "throttled",
+        "°",
+        "The GPU slowed itself down, from heat or a fault of its power supply.",
+        unsettling=True,
+        raises=(*_WAITS, "tpot_ms"),
+        lowers=(*_SPEEDS, "power_w"),
+    ),
+    Flag(
         "slow_cpu_build",
         "V",
         "The CPU ran weights on a build that lacks its vector instructions.",

@@ -7,6 +7,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from results.core.display import counted
 from results.core.model_facts import facts_in
 from results.core.records import (
     PARAMETERS_DETAIL,
@@ -38,6 +39,9 @@ from workers.contract import (
 from workers.shared.engine_output import EngineOutputError
 
 MAX_ANSWERS_SHOWN = 60
+# A run with one of these details has more to show in its receipt.
+TOKEN_TIMES = "Token times"
+GPU_READINGS = "GPU readings"
 
 
 def _recognises(upload: Upload) -> bool:
@@ -79,6 +83,15 @@ def read(upload: Upload, rules: int = RULES) -> Iterator[Item]:
         run_data.baseline = first_key if run.record.variant else ""
         yield run_data
     yield from _notices(runs)
+
+
+def pass_of_run(receipt: Receipt, key: str, first_key: str) -> Pass | None:
+    """Return the evidence for a stored run. `first_key` is its import's `run_key`."""
+    _, _, number = key.removeprefix(first_key).partition("-")
+    for position, run in enumerate(derive(receipt), 1):
+        if str(position) == (number or "1"):
+            return run.record
+    return None
 
 
 def _content_key(receipt: Receipt, settings: dict[str, str]) -> str:
@@ -188,6 +201,8 @@ def _details(receipt: Receipt, record: Pass) -> dict[str, str]:
         "Built with": " ".join(record.engine.cpu_features or []),
         machine_label: _machine(receipt.machine),
         "Other load": _other_load(record),
+        TOKEN_TIMES: _token_times(record),
+        GPU_READINGS: f"{len(record.card_readings):,}" if record.card_readings else "",
         "Started": receipt.started_at.isoformat(" ", "seconds"),
         **_answers(record),
     }
@@ -226,6 +241,13 @@ def _other_load(record: Pass) -> str:
     if load.gpu_percent is not None:
         text += f", {load.gpu_percent:g}% of the GPU"
     return text
+
+
+def _token_times(record: Pass) -> str:
+    count = 0
+    for batch in record.batches:
+        count += sum(1 for exchange in batch.exchanges if exchange.stream)
+    return f"kept for {counted(count, 'answer')}" if count else ""
 
 
 def _answers(record: Pass) -> dict[str, str]:

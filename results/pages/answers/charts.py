@@ -22,6 +22,8 @@ DASHED = {"dash": "dash", "color": "gray", "width": 1.5}
 LABEL_HEIGHT, LETTER_WIDTH = 0.06, 0.008  # as shares of a plot
 
 Point = tuple[float, float, str]  # x, y and a label
+Sample = tuple[float, float]  # seconds, and a reading
+Lines = Mapping[str, Sequence[Sample]]
 
 
 @cache
@@ -222,6 +224,33 @@ def _point_trace(
         cliponaxis=False,
         marker={"size": 8, "symbol": symbol},
         hovertemplate="%{hovertext}<br>%{x:,.4~r}, %{y:,.4~r}<extra></extra>",
+    )
+
+
+def over_time(
+    title: str, *, left: tuple[str, Lines], right: tuple[str, Lines], marks: Lines
+) -> Chart:
+    """Plot readings against two axes, each with its unit. Marks go by the left one."""
+    traces = []
+    for lines, axis, mode in (
+        (left[1], "y", "lines"),
+        (right[1], "y2", "lines"),
+        (marks, "y", "markers"),
+    ):
+        for name, samples in lines.items():
+            if samples:
+                x = [round(seconds, 2) for seconds, _ in samples]
+                y = [round(reading, 1) for _, reading in samples]
+                traces.append(go.Scatter(name=name, x=x, y=y, yaxis=axis, mode=mode))
+    beside = {"overlaying": "y", "side": "right", "showgrid": False, "automargin": True}
+    return _chart(
+        title,
+        traces,
+        xaxis={"title": "Seconds"},
+        yaxis=_axis(left[0], is_log=False),
+        yaxis2=_axis(right[0], is_log=False) | beside | {"tickmode": "auto"},
+        legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
+        height=CHART_HEIGHT,
     )
 
 

@@ -1,34 +1,44 @@
-// Shows the passage in each .track at its pace, after its wait.
+// Shows the text of each .track as it comes: a recording at its own times, or the passage at a pace.
 const player = document.getElementById("player");
-const tracks = [...document.querySelectorAll(".track[data-pace]")];
+const tracks = [...document.querySelectorAll(".track:is([data-pace], .recorded)")].map(trackOf);
 const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 const button = (id) => document.getElementById(id);
 let began, frame;
 
 const seconds = () => (performance.now() - began) / 1000;
-const waitsLeft = () => tracks.map((track) => track.dataset.wait - seconds()).filter((left) => left > 0);
+const waitsLeft = () => tracks.map((track) => track.wait - seconds()).filter((left) => left > 0);
+
+// A chunk is the time in seconds when it comes, and its text.
+function trackOf(element) {
+  const recording = element.querySelector("script");
+  if (recording) {
+    const chunks = JSON.parse(recording.textContent);
+    return { element, chunks, wait: chunks[0][0] };
+  }
+  const wait = Number(element.dataset.wait);
+  const words = player.dataset.passage.split(/(?= )/);
+  return { element, wait, chunks: words.map((word, index) => [wait + (index + 1) / element.dataset.pace, word]) };
+}
 
 // Draws one track, and returns whether it has finished.
-function show(track, words) {
-  const wait = Number(track.dataset.wait);
-  const count = Math.floor(Math.max(0, seconds() - wait) * track.dataset.pace);
-  const isDone = count >= words.length;
-  let text = words.slice(0, count).join(" ");
-  let clock = `${seconds().toFixed(1)} s`;
-  if (reducedMotion.matches) {
-    text = text.slice(0, text.lastIndexOf(".") + 1);
+function show({ element, chunks, wait }) {
+  const now = seconds();
+  const total = chunks.at(-1)[0];
+  const isDone = now >= total;
+  let text = chunks.filter(([time]) => time <= now).map(([, piece]) => piece).join("");
+  let clock = `${now.toFixed(1)} s`;
+  if (reducedMotion.matches && !isDone) {
+    text = text.slice(0, Math.max(...[...".!?。\n"].map((end) => text.lastIndexOf(end))) + 1);
     clock = "…";
   }
-  const state = seconds() < wait ? "Reading the prompt" : "Writing";
-  const total = wait + words.length / track.dataset.pace;
-  track.querySelector(".clock").textContent = isDone ? `Done after ${total.toFixed(1)} s` : `${state} ${clock}`;
-  track.querySelector(".passage").textContent = text;
+  const state = now < wait ? "Reading the prompt" : "Writing";
+  element.querySelector(".clock").textContent = isDone ? `Done after ${total.toFixed(1)} s` : `${state} ${clock}`;
+  element.querySelector(".passage").textContent = text;
   return isDone;
 }
 
 function step() {
-  const words = player.dataset.passage.split(" ");
-  const allDone = tracks.map((track) => show(track, words)).every(Boolean);
+  const allDone = tracks.map(show).every(Boolean);
   button("skip").disabled = waitsLeft().length === 0;
   button("stop").disabled = allDone;
   if (!allDone) frame = requestAnimationFrame(step);

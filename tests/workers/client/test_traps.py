@@ -11,6 +11,7 @@ import pytest
 from results.core.records import RunData
 from tests.support.scripted_server import Script
 from tests.workers.conftest import by_metric, measured
+from workers.client import dialects
 from workers.contract import JobSpec, Receipt
 from workers.core.config import JudgeEntry, ServerEntry
 from workers.core.errors import JobError
@@ -178,6 +179,14 @@ def test_live_discards_its_first_run(measure):
 
 def test_sustained_goes_on_until_it_has_ten_samples(measure, config, amd_card):
     config.drm_folder = amd_card
+    degrees = {
+        "temp1_input": 81,
+        "temp1_crit": 100,
+        "temp2_input": 110,
+        "temp2_crit": 110,
+    }
+    for name, value in degrees.items():
+        (amd_card / "card1/device/hwmon/hwmon3" / name).write_text(f"{value}000\n")
     script = Script(token_s=0.02)
     measurement = measure(script, protocol="sustained", output_tokens=32, repetitions=1)
     power = measurement.figure("power_w")
@@ -185,6 +194,22 @@ def test_sustained_goes_on_until_it_has_ten_samples(measure, config, amd_card):
     assert power.n >= 10
     assert "power_capped" in power.flags
     assert measurement.figure("idle_power_w").value == 149
+    assert measurement.receipt.passes[0].card_readings[0].temperature_c == 81
+    assert "throttled" in power.flags
+    assert "its critical temperature" in measurement.figure("decode_tps").note
+    assert "throttled" not in measurement.figure("idle_power_w").flags
+
+
+def test_prompt_keeps_a_bounded_number_of_chunks_and_answers(measure, monkeypatch):
+    monkeypatch.setattr(dialects, "MAX_CHUNKS_KEPT", 4)
+    measurement = measure(Script(), protocol="prompt", output_tokens=10, repetitions=9)
+    first, *_, eighth, ninth = measurement.last_exchanges
+    assert [chunk.text for chunk in first.stream] == [" the" * 3] * 3 + [" the"]
+    last_s = first.last_token_s - first.sent_s
+    assert first.stream[-1].after_s == pytest.approx(last_s, abs=1e-4)
+    assert eighth.stream
+    assert ninth.answer
+    assert not ninth.stream
 
 
 def test_a_buffered_stream_gives_no_watts_and_is_not_asked_again(

@@ -7,6 +7,7 @@ from tests.support.cards import NvidiaCard, play_nvml, refusing
 from workers.system import power
 from workers.system.devices import devices_taken, memory_in_use, usual_devices
 from workers.system.machine import describe_machine
+from workers.system.sampling import read_cards
 
 
 @pytest.fixture
@@ -109,3 +110,33 @@ def test_an_engine_is_on_the_card_that_it_filled(cards, config, monkeypatch, var
     [device] = devices_taken(config, before, count=1)
 
     assert device.gpu.name == "B"
+
+
+@pytest.mark.parametrize(
+    ("bits", "reasons"),
+    [
+        (0x1 | 0x4, []),  # idle, and at its power limit
+        (0x20, ["heat"]),
+        (0x8 | 0x80, ["a hardware slowdown", "the power supply's brake"]),
+    ],
+)
+def test_a_reading_has_the_hottest_card_and_any_cards_reasons(
+    cards, config, bits, reasons
+):
+    cards[0].busy_percent = 90
+    cards[1].temperature_c, cards[1].clock_events = 88, bits
+    with power.cards(config) as found:
+        reading = read_cards(found)
+    assert (reading.busy_percent, reading.temperature_c) == (45, 88)
+    assert reading.slowed_by == reasons
+
+
+def test_an_older_driver_is_asked_by_the_older_name(cards, config, monkeypatch):
+    missing = refusing(pynvml.NVML_ERROR_FUNCTION_NOT_FOUND)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetCurrentClocksEventReasons", missing)
+    older = "nvmlDeviceGetCurrentClocksThrottleReasons"
+    with power.cards(config) as found:
+        monkeypatch.setattr(pynvml, older, lambda _: 0x40)
+        assert read_cards(found).slowed_by == ["heat"]
+        monkeypatch.setattr(pynvml, older, missing)
+        assert read_cards(found).slowed_by is None

@@ -23,6 +23,7 @@ from workers.contract.deriving.memory import memory_points
 from workers.contract.deriving.queueing import note_queueing
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.suite import suite_points
+from workers.contract.deriving.throttling import flag_throttling
 from workers.contract.messages import Machine
 from workers.contract.receipt import Batch, Pass, PowerTrace, Receipt
 from workers.shared.engine_output import EngineOutputError
@@ -73,6 +74,7 @@ def _derive_run(receipt: Receipt, record: Pass, rules: int) -> Derived:
         points = list(_measured_points(record, asked_protocol, rules))
         points.extend(memory_points(record, boot, protocol))
     note_queueing(record, points)
+    flag_throttling(record, points)
     if rules >= 2 and _sampled_idle_cards(receipt.machine, record, gpu_count):
         points = _without_watts(points)
     used_cpu = record.engine.backend == "CPU"

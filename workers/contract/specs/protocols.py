@@ -30,6 +30,7 @@ class Protocol:
     method: str
     headline: tuple[str, ...]  # the metrics that stand for a run in tables
     stands_in: bool = False  # its speeds give way to settled ones of other protocols
+    is_replayed: bool = False  # its runs' pages play their answers as they came
     usual_prompt_tokens: int = 512
     usual_output_tokens: int = 128
 
@@ -91,7 +92,8 @@ _DECLARED = (
         method=(
             "512 tokens or more with power sampled over just that window, extended "
             "until there are at least 10 samples. Idle power comes first. No sensor "
-            "means no watts."
+            "means no watts. Utilisation and temperature are kept too, and a card "
+            "that slows itself is flagged."
         ),
         headline=("decode_tps", "power_w"),
         stands_in=True,
@@ -146,6 +148,7 @@ _DECLARED = (
         ),
         headline=SPEEDS,
         stands_in=True,
+        is_replayed=True,
         options=options.PromptOptions,
     ),
     ProtocolSpec(

@@ -29,6 +29,15 @@ class AppleGpu:
     def busy_percent(self) -> None:
         return None
 
+    def temperature_c(self) -> None:
+        return None
+
+    def headroom_c(self) -> None:
+        return None
+
+    def slowed_by(self) -> None:
+        return None
+
     def used_gib(self) -> None:
         return None
 

@@ -19,6 +19,14 @@ class Card(Protocol):
 
     def busy_percent(self) -> float | None: ...
 
+    def temperature_c(self) -> float | None: ...
+
+    def headroom_c(self) -> float | None:
+        """Return how far the sensor nearest to its critical temperature is below it."""
+
+    def slowed_by(self) -> list[str] | None:
+        """Return why the card is lowering its clocks, other than its power limit."""
+
     def used_gib(self) -> float | None: ...
 
 

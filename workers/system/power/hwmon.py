@@ -13,6 +13,7 @@ NVIDIA_VENDOR_ID = "0x10de"
 ROCR = "ROCR_VISIBLE_DEVICES"
 HIP = "HIP_VISIBLE_DEVICES"
 CUDA = "CUDA_VISIBLE_DEVICES"
+TEMPERATURE_SENSORS = ("temp1", "temp2", "temp3")  # edge, junction and memory
 
 
 @dataclass
@@ -59,6 +60,21 @@ class AmdCard:
 
     def busy_percent(self) -> float | None:
         return self._number("gpu_busy_percent", 1)
+
+    def temperature_c(self) -> float | None:
+        return self._number("hwmon/hwmon*/temp1_input", 1000)
+
+    def headroom_c(self) -> float | None:
+        margins = []
+        for sensor in TEMPERATURE_SENSORS:
+            now = self._number(f"hwmon/hwmon*/{sensor}_input", 1000)
+            critical = self._number(f"hwmon/hwmon*/{sensor}_crit", 1000)
+            if now and critical:
+                margins.append(critical - now)
+        return min(margins, default=None)
+
+    def slowed_by(self) -> None:
+        return None  # hwmon gives no reasons
 
     def used_gib(self) -> float | None:
         return self._memory_gib("used")

@@ -12,6 +12,13 @@ from workers.contract import Gpu
 from workers.system.power.base import USUAL_WAYS_TO_HIDE_ALL, Survey
 
 NO_DRIVER = (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED)
+# A card at its power limit works as it was set to, so that is not among these.
+SLOWDOWNS = {
+    pynvml.nvmlClocksEventReasonSwThermalSlowdown: "heat",
+    pynvml.nvmlClocksEventReasonHwThermalSlowdown: "heat",
+    pynvml.nvmlClocksEventReasonHwPowerBrakeSlowdown: "the power supply's brake",
+    pynvml.nvmlClocksEventReasonHwSlowdown: "a hardware slowdown",
+}
 
 Answer = TypeVar("Answer")
 
@@ -21,6 +28,10 @@ def _read(query: Callable[[object], Answer], handle: object) -> Answer | None:
         return query(handle)
     except pynvml.NVMLError:  # any query may answer "not supported"
         return None
+
+
+def _die_temperature(handle: object) -> float:
+    return float(pynvml.nvmlDeviceGetTemperature(handle, pynvml.NVML_TEMPERATURE_GPU))
 
 
 @dataclass
@@ -60,6 +71,20 @@ class NvidiaCard:
     def busy_percent(self) -> float | None:
         rates = self._read_part(pynvml.nvmlDeviceGetUtilizationRates)
         return None if rates is None else float(rates.gpu)
+
+    def temperature_c(self) -> float | None:
+        return _read(_die_temperature, self.handle)
+
+    def headroom_c(self) -> None:
+        return None  # its own reasons say more
+
+    def slowed_by(self) -> list[str] | None:
+        bits = _read(pynvml.nvmlDeviceGetCurrentClocksEventReasons, self.handle)
+        if bits is None:  # an older driver knows the query by another name
+            bits = _read(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self.handle)
+        if bits is None:
+            return None
+        return sorted({reason for bit, reason in SLOWDOWNS.items() if bits & bit})
 
     def used_gib(self) -> float | None:
         memory = self._read_part(pynvml.nvmlDeviceGetMemoryInfo)

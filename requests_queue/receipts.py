@@ -75,7 +75,7 @@ def _share_weights_in_wave(job: Job) -> None:
     """
     if job.request.wave_id is None or job.protocol == "ladder":
         return
-    run = job.runs.select_related("weights").first()
+    run = job.runs.select_related("weights").filter(key=job.run_key).first()
     if run is None or run.weights is None:
         return
     weights = run.weights

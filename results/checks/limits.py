@@ -29,6 +29,8 @@ LIMITS = {
     "weights_gib": Interval(0, 20_000),
     "spilled_gib": Interval(0, 20_000),
     "peak_memory_gb": Interval(0, 50_000),
+    "memory_gib": Interval(0, 50_000),
+    "swap_s": Interval(0.001, DAY_S),
     "load_s": Interval(0, DAY_S),
     "total_s": Interval(0, 365 * DAY_S),
     "response_tokens": Interval(0, 10_000_000),

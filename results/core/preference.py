@@ -34,8 +34,11 @@ def preference(figure: ComparableFigure) -> int:
 def is_rankable(figure: ComparableFigure, *, from_readers: bool) -> bool:
     """Return whether a figure may be ranked with others.
 
-    A spill, an experiment and a reader's report are each shown apart.
+    A spill, an experiment and a reader's report are each shown apart, and so are the
+    protocols that say so.
     """
+    if figure.protocol in PROTOCOLS and PROTOCOLS[figure.protocol].shown_apart:
+        return False
     if from_readers or figure.protocol == SPILL:
         return False
     return EXPERIMENT not in figure.flag_names

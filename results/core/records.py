@@ -29,6 +29,7 @@ LARGEST_VALUE = 10**12
 # The detail that gives the parameters as the receipt counts them, such as "7.6B".
 # The gate compares it with the catalog.
 PARAMETERS_DETAIL = "Parameters"
+BESIDE_DETAIL = "Beside"  # the job's other models, a MODEL:QUANT on each line
 USUAL_QUANT = re.compile(
     r"(ud-)?i?q\d\w*|(b|nv|mx)?fp?\d+|awq|gptq|int\d", re.IGNORECASE
 )

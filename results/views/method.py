@@ -38,7 +38,7 @@ def _describe(protocol: Protocol) -> DescribedProtocol:
     options = PROTOCOL_OPTIONS.get(protocol.name)
     if options is None:
         return DescribedProtocol(protocol, None)
-    return DescribedProtocol(protocol, options().model_dump())
+    return DescribedProtocol(protocol, options.model_construct().model_dump())
 
 
 def _listings() -> list[Listing[Row]]:

@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from time import perf_counter
+from typing import Any
 
 from workers.client.connection import Connection, Reply, request_head
 from workers.client.dialects import Dialect, read_stream
@@ -61,11 +62,11 @@ def timed_requests(
         replies = asyncio.run(_run(endpoint, bodies_by_stream, lags, tracker))
     finally:
         gc.enable()
-    exchanges = [_read(endpoint.dialect, reply, keep_chunks) for reply in replies]
-    return exchanges, _lag_at_99th_percentile(lags)
+    exchanges = [read_reply(endpoint.dialect, reply, keep_chunks) for reply in replies]
+    return exchanges, lag_at_99th_percentile(lags)
 
 
-def _lag_at_99th_percentile(lags: list[float]) -> float:
+def lag_at_99th_percentile(lags: list[float]) -> float:
     if not lags:
         return 0
     lag = sorted(lags)[int(0.99 * (len(lags) - 1))]
@@ -78,13 +79,12 @@ async def _run(
     lags: list[float],
     tracker: Tracker,
 ) -> list[Reply]:
-    """Send every request, and meanwhile add to `lags` how late a timer wakes."""
     with ExitStack() as stack:
         connections = [
             stack.enter_context(closing(Connection(endpoint.url)))
             for _ in bodies_by_stream
         ]
-        head = await _open_connections(endpoint, connections)
+        head = await open_connections(endpoint, connections)
         streams = []
         for index, bodies in enumerate(bodies_by_stream):
             delay_s = index * START_SPREAD_S
@@ -92,19 +92,26 @@ async def _run(
                 _stream(connections[index], head, bodies, delay_s, endpoint.silence_s)
             )
         running = asyncio.gather(*streams)
-        try:
-            while not running.done():
-                due = perf_counter() + LAG_TICK_S
-                await asyncio.sleep(LAG_TICK_S)
-                lags.append(perf_counter() - due)
-                tracker.check()
-        finally:
-            running.cancel()
-            await asyncio.gather(running, return_exceptions=True)
+        await watching_lag(running, lags, tracker)
         return list(chain(*running.result()))
 
 
-async def _open_connections(endpoint: Endpoint, connections: list[Connection]) -> bytes:
+async def watching_lag(
+    running: asyncio.Future[Any], lags: list[float], tracker: Tracker
+) -> None:
+    """Wait for the requests, and meanwhile add to `lags` how late a timer wakes."""
+    try:
+        while not running.done():
+            due = perf_counter() + LAG_TICK_S
+            await asyncio.sleep(LAG_TICK_S)
+            lags.append(perf_counter() - due)
+            tracker.check()
+    finally:
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+
+
+async def open_connections(endpoint: Endpoint, connections: list[Connection]) -> bytes:
     """Probe the server on each, and return the head for the timed requests."""
     head = request_head("GET", endpoint.url + endpoint.probe_path, endpoint.api_key)
     probes = [_probe(connection, head) for connection in connections]
@@ -138,7 +145,7 @@ async def _stream(
     return [await connection.send(head, body, silence_s) for body in bodies]
 
 
-def _read(dialect: Dialect, reply: Reply, keep_chunks: bool) -> Exchange:
+def read_reply(dialect: Dialect, reply: Reply, keep_chunks: bool = False) -> Exchange:
     exchange = Exchange(sent_s=reply.sent, ended_s=reply.ended, error=reply.error)
     arrivals = reply.arrivals
     if reply.headers.get("content-encoding") in ("gzip", "deflate"):  # though unasked

@@ -54,7 +54,8 @@ def print_run(job: JobSpec, run: Derived) -> None:
 
 def _title(job: JobSpec, run: Derived) -> str:
     engine = run.record.engine
-    words = [job.model, run.record.quant, run.protocol, "on", engine.name, engine.build]
+    model = (run.record.model or job).model
+    words = [model, run.record.quant, run.protocol, "on", engine.name, engine.build]
     words += [f"{name}={value}" for name, value in run.config.items()]
     return " ".join(word for word in words if word)
 

@@ -5,6 +5,7 @@ from workers.contract.deriving.configs import PARALLEL_SIZES
 from workers.contract.deriving.figures import Point, llama_bench_point, near
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.runs import Derived, derive
+from workers.contract.deriving.starts import CHANGE_PREFIX
 from workers.contract.deriving.throttling import (
     readings_during,
     reasons_for_slowing,
@@ -33,6 +34,7 @@ from workers.contract.messages import (
     HostReport,
     JobSpec,
     Machine,
+    NamedModel,
     Progress,
     SuitePrompt,
     Welcome,
@@ -60,6 +62,7 @@ from workers.contract.specs import (
     option_values,
     read_settings,
 )
+from workers.contract.specs.beside import models_beside, named_model
 from workers.contract.specs.log_readers import backend_named
 from workers.contract.specs.settings import AUTO
 from workers.contract.specs.variants import MAX_VARIANTS, values_of, variants_of
@@ -67,6 +70,7 @@ from workers.contract.specs.variants import MAX_VARIANTS, values_of, variants_of
 __all__ = [
     "AS_PUBLISHED",
     "AUTO",
+    "CHANGE_PREFIX",
     "DEFAULT_ENGINE",
     "EMBEDDED_BROKER_FILE",
     "ENGINES",
@@ -95,6 +99,7 @@ __all__ = [
     "HostReport",
     "JobSpec",
     "Machine",
+    "NamedModel",
     "Pass",
     "Point",
     "Progress",
@@ -116,7 +121,9 @@ __all__ = [
     "model_and_quant",
     "model_files",
     "model_of_repository",
+    "models_beside",
     "name_and_quant",
+    "named_model",
     "near",
     "one_line",
     "option_values",

@@ -106,6 +106,18 @@ class SuitePrompt(Message):
     text: Annotated[str, StringConstraints(min_length=1, max_length=100_000)]
 
 
+class NamedModel(Message):
+    """A further model of a job."""
+
+    model: str
+    repository: Repository | None = None
+    quant: Quant
+
+    @property
+    def label(self) -> str:
+        return f"{self.model}:{self.quant}"
+
+
 class JobSpec(Message):
     version: Literal[1] = 1
     id: int | None = None  # None when measured with no site
@@ -124,6 +136,9 @@ class JobSpec(Message):
     options: dict[str, Any] = {}
     variant: dict[str, Any] = {}
     prompts: list[SuitePrompt] = []  # a suite's; empty means Benchsite's own set
+    # The `beside` option's models, with the catalog's names and repositories. If this
+    # is empty, the option is taken as it is written.
+    beside: list[NamedModel] = []
 
     @property
     def cpu_only(self) -> bool:

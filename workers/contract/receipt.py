@@ -5,13 +5,26 @@ from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
 
-from workers.contract.messages import Bytes, EngineBuild, Gpu, JobSpec, Machine, Message
+from workers.contract.messages import (
+    Bytes,
+    EngineBuild,
+    Gpu,
+    JobSpec,
+    Machine,
+    Message,
+    NamedModel,
+)
 from workers.contract.shapes.shape import Shape
 
 RECEIPT_FORMAT: Final = "benchsite-receipt"
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Seconds = Annotated[float, Field(ge=0, le=1e10)]
+Share = Annotated[float, Field(ge=0, le=1)]
+SharingScenario = Literal["alone", "idle", "together"]
+StorageKind = Literal[
+    "nvme", "ssd", "hdd", "usb", "virtual", "network", "ram", "unknown"
+]
 
 
 class WeightsFile(Message):
@@ -60,8 +73,10 @@ class Boot(Message):
     slots: Count | None = None  # how many requests it serves at a time, if it says
     load_s: Seconds | None = None
     cache: Literal["", "cold", "warm"] = ""
+    resident_share: Share | None = None  # of the weights, after they were evicted
     reported: dict[str, Any] = {}  # the engine's own account of itself
     host_arguments: list[str] = []  # what the host's own settings added to the command
+    scenario: Literal["", "alone", "together"] = ""  # where models share a card
 
 
 class Workload(Message):
@@ -144,6 +159,43 @@ class OtherLoad(Message):
     gpu_percent: float | None = None
 
 
+class MemoryUse(Message):
+    place: Literal["card", "system"]
+    gib: Annotated[float, Field(ge=0, le=1e9)]
+
+
+class Phase(Message):
+    """A model's requests, back to back, with the others absent, idle or generating.
+
+    Of the phases that ran together, the first has the readings of them all.
+    """
+
+    scenario: SharingScenario
+    batch: Batch
+    memory: MemoryUse | None = None
+    power: PowerTrace | None = None
+
+
+class Storage(Message):
+    """What the weights were read from."""
+
+    kind: StorageKind = "unknown"
+    file_system: str = ""
+
+
+class Start(Message):
+    """One start of an engine, timed up to its first token."""
+
+    kind: Literal["cold", "warm", "change"]
+    # Of the weights' pages, in the page cache just before. None if it is not known.
+    resident_share: Share | None = None
+    replaces: str = ""  # the model that was loaded, as MODEL:QUANT
+    stop_s: Seconds = 0  # how long that took to stop
+    launched_s: Seconds = 0  # on the clock of the exchange
+    load_s: Seconds | None = None
+    exchange: Exchange | None = None  # None if the start was not worth making
+
+
 class Pass(Message):
     """One set of weights under one config: it becomes one run."""
 
@@ -163,6 +215,11 @@ class Pass(Message):
     other_load: OtherLoad = OtherLoad()
     judge: str = ""  # the model that scored a suite's answers
     kld_reference: str = ""  # what a ladder's divergence is measured against
+    model: NamedModel | None = None  # None: the job's own
+    beside: list[str] = []  # the job's other models, as MODEL:QUANT
+    phases: list[Phase] = []
+    storage: Storage | None = None
+    starts: list[Start] = []
 
 
 class Receipt(Message):

@@ -122,6 +122,7 @@ def _measure(
             session.record.refusal = str(refusal)
             session.record.commands.append(refusal.log)
             break
+        passes += session.further_passes
     return Receipt(
         worker_version=version("benchsite"),
         job=job,

@@ -80,7 +80,7 @@ class Conversation:
                 require_model(self.server.boot.served_model, exchange.model)
         batch.exchanges += exchanges
         batch.client_lag_s = max(batch.client_lag_s, lag_s)
-        self._require_a_live_engine(exchanges)
+        self.require_a_live_engine(exchanges)
 
     def _drop_ignore_eos_if_refused(self, exchange: Exchange) -> bool:
         """Stop sending `ignore_eos` if the server refused it, and return whether so."""
@@ -92,7 +92,7 @@ class Conversation:
         dialect.knows_ignore_eos = False
         return True
 
-    def _require_a_live_engine(self, exchanges: list[Exchange]) -> None:
+    def require_a_live_engine(self, exchanges: list[Exchange]) -> None:
         process = self.server.process
         if process is None:
             return

@@ -1,12 +1,11 @@
 """The prompt protocol times a cold load, a warm load and the answer to one prompt."""
 
-from pathlib import Path
-
+from workers.contract.deriving.starts import why_not_cold
 from workers.contract.receipt import Batch, Pass, Workload
 from workers.contract.specs.options import PromptOptions
-from workers.engines.base import LocalWeights
 from workers.protocols.session import Session
-from workers.system import linux
+from workers.system import page_cache
+from workers.system.storage import storage_of
 
 MAX_REPLAYS = 8
 
@@ -16,7 +15,7 @@ def run(session: Session) -> None:
     # A token is at least a byte.
     tokens = len(options.prompt.encode()) + max(options.output_tokens)
     if session.weights:
-        _time_a_cold_load(session, session.weights, tokens)
+        _time_a_cold_load(session, tokens)
 
     with session.serve(tokens) as talk:
         talk.server.boot.cache = "warm"
@@ -44,17 +43,12 @@ def _metrics_of(batch: Batch) -> list[str]:
     return ["decode_tps", "prefill_tps", "live_tps", "ttft_ms"]
 
 
-def _time_a_cold_load(session: Session, weights: LocalWeights, tokens: int) -> None:
+def _time_a_cold_load(session: Session, tokens: int) -> None:
     if session.engine.copies_weights:
         with session.serve(tokens):
             pass  # this start makes the copy that the later ones load
-    was_dropped = linux.drop_from_page_cache(_files_loaded(weights, session.scratch))
+    share = page_cache.evict(session.files_loaded())
+    is_cold = not why_not_cold(share, storage_of(session.files_loaded()[0]).file_system)
     with session.serve(tokens) as talk:
-        talk.server.boot.cache = "cold" if was_dropped else ""
-
-
-def _files_loaded(weights: LocalWeights, scratch: Path) -> list[Path]:
-    folder = weights.path if weights.path.is_dir() else weights.path.parent
-    originals = [folder / file.name for file in weights.used.files]
-    copies = list(scratch.glob("*/blobs/*"))
-    return originals + copies
+        talk.server.boot.resident_share = share
+        talk.server.boot.cache = "cold" if is_cold else ""

@@ -1,11 +1,12 @@
 """What a protocol works with: an engine to start, and a pass to record evidence in."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from workers.contract import JobSpec, Pass
+from workers.contract import JobSpec, NamedModel, Pass
 from workers.contract.deriving.boot_logs import BootFacts, cpu_features, read_boot
 from workers.contract.receipt import Batch, Boot, Workload
 from workers.contract.specs.variants import rope_scale_of, values_of
@@ -16,6 +17,7 @@ from workers.engines.base import Engine, Launch, LocalWeights, Server
 from workers.protocols.conversation import Conversation
 from workers.system.devices import Device, devices_taken, memory_in_use
 from workers.system.machine import describe_machine
+from workers.weights import obtain_weights
 
 SHORT_PROMPT_TOKENS = 128  # room for the short prompt and any chat template
 SMALLEST_CONTEXT = 1024
@@ -42,6 +44,46 @@ class Session:
     tracker: Tracker
     scratch: Path  # shared by all of a job's passes
     devices: list[Device] = field(default_factory=list)  # in use, once it has started
+    further_passes: list[Pass] = field(default_factory=list)  # of other models
+
+    @property
+    def label(self) -> str:
+        """The model and its quant, as MODEL:QUANT."""
+        model = (self.record.model or self.job).model
+        return f"{model}:{self.record.quant}"
+
+    def for_model(self, named: NamedModel) -> "Session":
+        """Return a session for another model, whose pass is not in the receipt."""
+        changes = {**dict(named), "revision": None, "sha256": ""}
+        wanted = self.job.model_copy(update=changes)
+        weights_format = self.engine.weights_format
+        weights = obtain_weights(wanted, self.config, self.tracker, weights_format)
+        record = Pass(
+            engine=self.engine.describe(),
+            model=named,
+            quant=weights.used.quant,
+            weights=weights.used,
+            other_load=self.record.other_load,  # one watch covers both
+        )
+        scratch = Path(tempfile.mkdtemp(dir=self.scratch))
+        return replace(
+            self, weights=weights, record=record, scratch=scratch, devices=[]
+        )
+
+    def open_pass(self, named: NamedModel) -> "Session":
+        """Return a session for another model, which gets a run of its own."""
+        session = self.for_model(named)
+        self.further_passes.append(session.record)
+        return session
+
+    def files_loaded(self) -> list[Path]:
+        """Return the files that the engine reads. One that copies must have started."""
+        assert self.weights
+        if self.engine.copies_weights:
+            return sorted(self.scratch.glob("*/blobs/*"))
+        path = self.weights.path
+        folder = path if path.is_dir() else path.parent
+        return [folder / file.name for file in self.weights.used.files]
 
     @property
     def native_context(self) -> int | None:

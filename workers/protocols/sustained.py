@@ -10,11 +10,10 @@ from workers.contract.specs.options import SustainedOptions
 from workers.protocols.conversation import Conversation
 from workers.protocols.one_stream import serving
 from workers.protocols.session import Session
+from workers.protocols.watts import gives_watts, limit_of, sensors_of, watts_of
 from workers.system import power
-from workers.system.devices import Device
 from workers.system.sampling import every, watching_cards
 
-FIRST_TRIES = 5
 IDLE_SAMPLES = 5
 MAX_EXTENSIONS = 200
 
@@ -25,31 +24,12 @@ def run(session: Session) -> None:
         serving(session, options, "decode_tps") as (talk, workloads),
         power.survey(session.config) as found,
     ):
-        cards = _sensors_of(session.devices, found)
+        cards = sensors_of(session.devices, found)
         with watching_cards(cards, session.record.card_readings):
-            if not cards or not _gives_watts(session, cards):
+            if not cards or not gives_watts(session, cards):
                 _measure_without_power(talk, workloads, options.repetitions)
             else:
                 _measure_with_power(talk, workloads, options.repetitions, cards)
-
-
-def _sensors_of(devices: Sequence[Device], found: power.Survey) -> list[power.Card]:
-    """Return each device's card, or none if that would give only part of the watts."""
-    cards = []
-    for device in devices:
-        card = found.card_at(device.address)
-        if card is None:
-            return []
-        cards.append(card)
-    return cards
-
-
-def _gives_watts(session: Session, cards: Sequence[power.Card]) -> bool:
-    for _ in range(FIRST_TRIES):  # a card that is waking up may not answer at once
-        if _watts(cards) is not None:
-            return True
-        session.tracker.sleep(cards[0].interval_s)
-    return False
 
 
 def _measure_without_power(
@@ -71,7 +51,7 @@ def _measure_with_power(
     talk.warm_up()
 
     def sample() -> None:
-        watts = _watts(cards)
+        watts = watts_of(cards)
         if watts is not None:
             trace.samples.append((perf_counter(), watts))
 
@@ -94,25 +74,13 @@ def _extend_until_sampled(talk: Conversation, batch: Batch, trace: PowerTrace) -
 
 
 def _idle_trace(session: Session, cards: Sequence[power.Card]) -> PowerTrace:
-    limit_w = _total([card.describe().power_limit_w for card in cards])
+    limit_w = limit_of(cards)
     trace = PowerTrace(sensor=cards[0].sensor, limit_w=limit_w)
     interval_s = cards[0].interval_s
     session.tracker.report("Sampling idle power")
     session.tracker.sleep(3 * interval_s)  # loading the model has only just ended
     for _ in range(IDLE_SAMPLES):
         session.tracker.sleep(interval_s)
-        if watts := _watts(cards):
+        if watts := watts_of(cards):
             trace.idle_w.append(watts)
     return trace
-
-
-def _watts(cards: Sequence[power.Card]) -> float | None:
-    return _total([card.watts() for card in cards])
-
-
-def _total(readings: list[float | None]) -> float | None:
-    """Return the sum of the cards' readings, or None unless every card gave one."""
-    given = [reading for reading in readings if reading]
-    if not given or len(given) < len(readings):
-        return None
-    return sum(given)

@@ -6,9 +6,10 @@ import socket
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from time import perf_counter
 
 from workers.contract.receipt import Command
 from workers.core.errors import JobError, TransientError
@@ -40,6 +41,7 @@ class Process:
     popen: KeptProgram
     stdout: OutputPipe
     stderr: OutputPipe
+    launched_s: float = field(default_factory=perf_counter)  # on the requests' clock
 
     def record(self) -> Command:
         """Return what the program has printed, with exit code 0 while it still runs."""

@@ -81,7 +81,7 @@ _DECLARED = (
         "H",
         "The host was busy with other work.",
         unsettling=True,
-        raises=(*_WAITS, "tpot_ms", "load_s", "power_w", "idle_power_w"),
+        raises=(*_WAITS, "tpot_ms", "load_s", "swap_s", "power_w", "idle_power_w"),
         lowers=_SPEEDS,
     ),
     Flag(

@@ -112,6 +112,23 @@ _DECLARED = (
         "The most memory that the engine reported using.",
         decimals=2,
     ),
+    Metric(
+        "memory_gib",
+        "Memory taken",
+        "GiB",
+        "lower",
+        "How far the card filled with the model loaded and used. With no card, what "
+        "the engine's processes held.",
+        decimals=2,
+    ),
+    Metric(
+        "swap_s",
+        "Start to first token",
+        "s",
+        "lower",
+        "Time from asking for a model that is not loaded to its first token.",
+        decimals=2,
+    ),
     Metric("load_s", "Load time", "s", "lower", "Time to load the model.", decimals=2),
     Metric("total_s", "Total time", "s", "lower", "Wall time of the whole workload."),
     Metric(

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from results.core.display import counted
 from results.core.model_facts import facts_in
 from results.core.records import (
+    BESIDE_DETAIL,
     PARAMETERS_DETAIL,
     FigureData,
     Item,
@@ -127,8 +128,9 @@ def _run_data(receipt: Receipt, run: Derived, pinned_build: str, rules: int) -> 
     if pinned_build and not is_pinned:
         build_flags.append("transient_build")
     details = _details(receipt, record)
+    model = (record.model or receipt.job).model
     return RunData(
-        model=receipt.job.model,
+        model=model,
         hardware=receipt.job.hardware,
         gpu_count=run.gpu_count,
         engine=record.engine.name,
@@ -139,7 +141,7 @@ def _run_data(receipt: Receipt, run: Derived, pinned_build: str, rules: int) -> 
         config=" ".join(f"{name}={value}" for name, value in run.config.items()),
         figures=[_figure(point, build_flags) for point in run.points],
         weights=_weights(record),
-        model_facts=_model_facts(record, receipt.job.model),
+        model_facts=_model_facts(record, model),
         details={label: _prose(text) for label, text in details.items() if text},
     )
 
@@ -195,6 +197,8 @@ def _details(receipt: Receipt, record: Pass) -> dict[str, str]:
         "Reproduce": _reproducing_command(receipt.job),
         PARAMETERS_DETAIL: f"{billions}B" if billions else "",
         "Served model": record.boots[0].served_model if record.boots else "",
+        BESIDE_DETAIL: "\n".join(record.beside),
+        "File system": record.storage.file_system if record.storage else "",
         "Engine package": record.engine.package,
         "Backend": record.engine.backend,
         "GPUs used": ", ".join(gpu.name for gpu in record.gpus or []),

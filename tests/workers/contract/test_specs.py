@@ -62,12 +62,13 @@ def test_a_protocols_headline_metrics_exist(name):
 
 
 @pytest.mark.parametrize("name", PROTOCOL_SPECS)
-def test_a_protocol_runs_on_some_engine_with_no_settings(name):
+def test_a_protocol_runs_on_some_engine_with_only_what_it_requires(name):
     protocol = PROTOCOL_SPECS[name]
+    required = {"beside": ["Tiny:Q8_0"]} if name == "coresidency" else {}
 
-    options, variant = read_settings(protocol.engines[0], name, {})
+    options, variant = read_settings(protocol.engines[0], name, required)
 
-    assert options == protocol.options().model_dump()
+    assert options == protocol.options(**required).model_dump()
     assert variant == {}
 
 

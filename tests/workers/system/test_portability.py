@@ -19,6 +19,7 @@ ONLY_ON_LINUX = re.compile(
 MAY_NEED_LINUX = {
     "system/linux.py",
     "system/linux_orphans.py",
+    "system/storage.py",  # which knows fewer kinds elsewhere
     "compiling/kernels.py",  # which does nothing elsewhere
     "core/config.py",  # for the default of drm_folder, which may be missing
 }

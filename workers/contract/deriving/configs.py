@@ -7,6 +7,7 @@ from workers.contract.messages import Machine
 from workers.contract.receipt import Pass
 
 LONGEST_VALUE = 40
+LONGEST_MODEL = 48  # with its quant; a run may name four
 ROOM_FOR_ARGUMENTS = 250  # of a config's 500 characters
 OPTION = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
 # These change no speed, and a secret must not be published.
@@ -34,6 +35,10 @@ def config_of(machine: Machine, record: Pass) -> dict[str, str]:
         config["backend"] = record.engine.backend
         if limit_w := _limit_of_a_card(machine, record):
             config["power_limit_w"] = f"{limit_w:g}"
+    if record.beside:
+        config["beside"] = _models_text(record.beside)
+    if record.storage:
+        config["storage"] = record.storage.kind
     if record.boots:
         config = _host_settings(record.boots[0].host_arguments) | config
     return config
@@ -41,6 +46,17 @@ def config_of(machine: Machine, record: Pass) -> dict[str, str]:
 
 def _setting_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _models_text(labels: list[str]) -> str:
+    """Return models as one word, in which commas come only between them."""
+    words = []
+    for label in sorted(labels):
+        word = re.sub(r"[\s,]+", "_", label)
+        if len(word) > LONGEST_MODEL:
+            word = f"{word[: LONGEST_MODEL - 9]}~{_digest(label)}"
+        words.append(word)
+    return ",".join(words)
 
 
 def _limit_of_a_card(machine: Machine, record: Pass) -> float | None:

@@ -22,10 +22,13 @@ from workers.contract.deriving.first_workers import corrected, dropped_setting
 from workers.contract.deriving.memory import memory_points
 from workers.contract.deriving.queueing import note_queueing
 from workers.contract.deriving.rules import RULES
+from workers.contract.deriving.sharing import sharing_points, spill_points
+from workers.contract.deriving.starts import start_points
 from workers.contract.deriving.suite import suite_points
 from workers.contract.deriving.throttling import flag_throttling
 from workers.contract.messages import Machine
 from workers.contract.receipt import Batch, Pass, PowerTrace, Receipt
+from workers.contract.specs.protocols import PROTOCOL_SPECS
 from workers.shared.engine_output import EngineOutputError
 
 ENOUGH_POWER_SAMPLES = 10
@@ -73,6 +76,9 @@ def _derive_run(receipt: Receipt, record: Pass, rules: int) -> Derived:
     else:
         points = list(_measured_points(record, asked_protocol, rules))
         points.extend(memory_points(record, boot, protocol))
+        points.extend([*sharing_points(receipt, record), *start_points(record)])
+        if _is_shown_apart(protocol):
+            points.extend(spill_points(record))
     note_queueing(record, points)
     flag_throttling(record, points)
     if rules >= 2 and _sampled_idle_cards(receipt.machine, record, gpu_count):
@@ -113,7 +119,11 @@ def _has_spilled(record: Pass, boot: BootFacts, protocol: str) -> bool:
     """Return whether weights ran outside the GPU without anyone asking for that."""
     if protocol == "footprint" or "offload" in record.variant:
         return False
-    return bool(boot.spilled_gib)
+    return bool(boot.spilled_gib) and not _is_shown_apart(protocol)
+
+
+def _is_shown_apart(protocol: str) -> bool:
+    return protocol in PROTOCOL_SPECS and PROTOCOL_SPECS[protocol].shown_apart
 
 
 def _gpu_count(machine: Machine, record: Pass, boot: BootFacts) -> int | None:

@@ -6,7 +6,9 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from workers.contract.messages import Quant
+from workers.contract.specs.beside import Beside
 from workers.contract.specs.settings import (
+    MAX_REPETITIONS,
     Depths,
     OptionalCounts,
     PairedCounts,
@@ -14,11 +16,13 @@ from workers.contract.specs.settings import (
     Settings,
     Streams,
     TokenCounts,
+    Tokens,
 )
 
 PromptText = Annotated[
     str, StringConstraints(min_length=1, max_length=20_000, pattern=r"^[^\x00]*$")
 ]
+FixedRepetitions = Annotated[int, Field(ge=1, le=MAX_REPETITIONS)]  # never auto
 Quants = Annotated[list[Quant], Field(min_length=1, max_length=12)]
 
 
@@ -98,3 +102,28 @@ class LadderOptions(Settings):
     repetitions: Repetitions = 3
     # A chunk is 128 tokens. There are fewer where the text runs out.
     kld_chunks: Annotated[int, Field(ge=2, le=1000)] = 32
+
+
+class CoresidencyOptions(Settings):
+    beside: Beside = Field(
+        min_length=1,
+        description="One to four more models on the card, each as MODEL:QUANT.",
+    )
+    prompt_tokens: list[Tokens] = Field(
+        [], max_length=1, description="Each prompt's length; blank for a short one."
+    )
+    output_tokens: list[Tokens] = Field(
+        [128], min_length=1, max_length=1, description="Each answer's length."
+    )
+    repetitions: FixedRepetitions = Field(
+        3, description="The fewest timed requests of each model, in each case."
+    )
+
+
+class SwapOptions(Settings):
+    beside: Beside = Field(
+        [], description="Up to four models to change from, each as MODEL:QUANT."
+    )
+    repetitions: FixedRepetitions = Field(
+        3, description="The timed starts of each kind."
+    )

@@ -33,6 +33,8 @@ class Protocol:
     is_replayed: bool = False  # its runs' pages play their answers as they came
     usual_prompt_tokens: int = 512
     usual_output_tokens: int = 128
+    # Its figures are never ranked with others, and a run that spills stays with it.
+    shown_apart: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,13 @@ def _check_bench_variant(engine: EngineSpec, varied: set[str]) -> None:
 def _check_ladder_variant(engine: EngineSpec, varied: set[str]) -> None:
     if varied:
         raise ValueError("A ladder varies the quant, and takes no other variant.")
+
+
+def _refuse_variants(engine: EngineSpec, varied: set[str]) -> None:
+    if varied:
+        raise ValueError(
+            f"This protocol compares cases of its own, so it cannot vary {min(varied)}."
+        )
 
 
 _DECLARED = (
@@ -173,6 +182,35 @@ _DECLARED = (
         options=options.LadderOptions,
         needs=(Capability.LLAMA_BENCH, Capability.KL_DIVERGENCE),
         check_variant=_check_ladder_variant,
+    ),
+    ProtocolSpec(
+        name="coresidency",
+        method=(
+            "Several models on one card, each with its own server: each alone, each "
+            "with the others loaded but idle, and all generating at once. Only "
+            "requests that ran wholly while all were busy count. A set that does not "
+            "fit is a result."
+        ),
+        headline=("memory_gib",),
+        shown_apart=True,
+        options=options.CoresidencyOptions,
+        # The other engines set most of the card aside for the first model.
+        needs=(Capability.SPILL,),
+        check_variant=_refuse_variants,
+    ),
+    ProtocolSpec(
+        name="swap",
+        method=(
+            "The time from asking for a model to its first token, the engine's start "
+            "included: cold from disk, warm from the page cache, and with another "
+            "model to stop first. A start is cold only if the weights were seen to "
+            "have left the page cache."
+        ),
+        headline=("swap_s",),
+        shown_apart=True,
+        options=options.SwapOptions,
+        needs=(Capability.BOOT_LOG,),
+        check_variant=_refuse_variants,
     ),
 )
 

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from itertools import product
 
 from requests_queue import intake
+from requests_queue.fleet import Fleet
 from requests_queue.forecasting import forecasts_for
 from requests_queue.leases import update_request_status
+from requests_queue.matching import Needs
 from requests_queue.models import READERS_WORDS, Attempt, Job, Request, RoadmapItem
 from requests_queue.models.mentions import tie_to_named_models
 from requests_queue.ranking import rank_after_move, rerank
@@ -27,6 +29,20 @@ def is_too_large(request: Request, served: list[Hardware]) -> bool:
     machines = list(request.hardware.all()) or served
     pairs = product(request.candidates.all(), machines)
     return any(candidate.fits(hardware) is False for candidate, hardware in pairs)
+
+
+def why_it_would_wait(
+    request: Request, served: list[Hardware], fleet: Fleet
+) -> dict[Hardware, str]:
+    """Return the machines whose hosts could not run an undecided request, and why."""
+    if request.is_question or request.status != Request.Status.RECEIVED:
+        return {}
+    needs = Needs.of_request(request)
+    causes = {}
+    for hardware in list(request.hardware.all()) or served:
+        if cause := fleet.why_none_can_run(hardware.pk, needs):
+            causes[hardware] = cause
+    return causes
 
 
 def approve(

@@ -10,9 +10,11 @@ An attempt that a stopped worker hands back does not count towards the last.
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from requests_queue.fleet import with_needs
+from requests_queue.matching import Matcher
 from requests_queue.models import Attempt, Host, Job, Request, Sweep
 from requests_queue.models.jobs import TOKEN_ENDED
 from requests_queue.receipts import publish_receipt, read_receipt
@@ -35,15 +37,16 @@ STATUS_PRECEDENCE = (
 )
 
 
-def runnable_on(host: Host) -> QuerySet[Job]:
-    """Return the queued jobs that a host can run, the most urgent first."""
+def next_job_id(matcher: Matcher) -> int | None:
+    """Return the id of the most urgent queued job that a host can run."""
+    host = matcher.host
     if host.draining or host.hardware_id is None:
-        return Job.objects.none()
-    within_reach = Q(pk__in=[])  # a host with no engine can run nothing
-    for ability in host.abilities:
-        within_reach |= Q(request__engine=ability.engine, engine_build=ability.build)
+        return None
     jobs = Job.everything.filter(status=Job.Status.QUEUED, hardware=host.hardware_id)
-    return jobs.filter(within_reach).order_by(*Job.BY_URGENCY)
+    for (job_id,), needs in with_needs(jobs.order_by(*Job.BY_URGENCY), "pk"):
+        if matcher.can_run(needs):
+            return int(job_id)
+    return None
 
 
 def claim(host: Host, *, repeated: bool = False) -> JobSpec | None:
@@ -51,17 +54,18 @@ def claim(host: Host, *, repeated: bool = False) -> JobSpec | None:
 
     A claim is `repeated` if the answer to the last one was lost.
     """
-    if not repeated and not runnable_on(host).exists():
+    matcher = Matcher(host)
+    if not repeated and next_job_id(matcher) is None:
         return None  # idle hosts keep asking, and need not wait for the lock
     with write_lock():
         if repeated and (unheard := _live_attempts(host).filter(stage="").first()):
             unheard.expires_at = _lease_end()
             unheard.save()
-            return _job_spec(unheard.job, unheard)
-        jobs = runnable_on(host).select_related("request", "candidate", "hardware")
-        job = jobs.first()
-        if job is None or _live_attempts(host).exists():
+            return _job_spec(unheard.job, unheard, matcher)
+        if _live_attempts(host).exists() or (job_id := next_job_id(matcher)) is None:
             return None
+        jobs = Job.everything.select_related("request", "candidate", "hardware")
+        job = jobs.get(pk=job_id)
         Job.objects.filter(pk=job.pk).update(
             status=Job.Status.RUNNING, attempt_count=F("attempt_count") + 1
         )
@@ -69,10 +73,10 @@ def claim(host: Host, *, repeated: bool = False) -> JobSpec | None:
             job=job, number=job.attempt_count + 1, host=host, expires_at=_lease_end()
         )
         update_request_status(job.request)
-    return _job_spec(job, attempt)
+    return _job_spec(job, attempt, matcher)
 
 
-def _job_spec(job: Job, attempt: Attempt) -> JobSpec:
+def _job_spec(job: Job, attempt: Attempt, matcher: Matcher) -> JobSpec:
     request = job.request
     candidate = job.candidate
     build = job.engine_build or pins.pinned_build(request.engine)
@@ -86,7 +90,7 @@ def _job_spec(job: Job, attempt: Attempt) -> JobSpec:
         hardware=job.hardware.name,
         engine=request.engine,
         protocol=job.protocol,
-        options=job.options,
+        options=matcher.options_to_send(job),
         revision=candidate.revision or None,
         sha256=candidate.sha256,
         variant=request.variant,

@@ -3,12 +3,14 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from django.utils import timezone
 
-from requests_queue.models import Attempt, Host, Job, Request
-from requests_queue.models.hosts import Ability
+from requests_queue.fleet import Fleet, takes_jobs, with_needs
+from requests_queue.matching import Needs
+from requests_queue.models import Attempt, Job, Request
 
 REAL_USE_VOTES = 2
 VOTES_A_DAY = 0.5
@@ -67,64 +69,42 @@ class JobKind(NamedTuple):
 
 def attach_waits(jobs: Iterable[Job]) -> None:
     """Set each queued job's `position`, `wait_s` and `obstacle`, for pages."""
-    hosts = list(Host.objects.filter(revoked=False).select_related("hardware"))
-    places = _places_in_line(hosts)
+    fleet = Fleet()
+    places = _places_in_line(fleet)
     for job in jobs:
         if job.status != Job.Status.QUEUED:
             continue
-        able = [host for host in hosts if host.can_run(job)]
-        job.obstacle = obstacle_to(job, hosts)
+        needs = Needs.of_job(job)
+        job.obstacle = fleet.obstacle(job.hardware_id, needs)
         if place := places.get(job.pk):
             job.position = place.position
             if not job.lacks_host and place.work_ahead_s is not None:
-                job.wait_s = place.work_ahead_s / sum(map(_takes_jobs, able))
+                able = fleet.able_hosts(job.hardware_id, needs)
+                job.wait_s = place.work_ahead_s / sum(map(takes_jobs, able))
 
 
-def _takes_jobs(host: Host) -> bool:
-    return host.is_online and not host.draining
-
-
-def obstacle_to(job: Job, hosts: list[Host]) -> str:
-    """Say why none of the lab's hosts can take a job now, if none can."""
-    if not any(host.hardware_id == job.hardware_id for host in hosts):
-        return "This machine has no host, so the job waits until the lab adds one."
-    able_hosts = [host for host in hosts if host.can_run(job)]
-    if not able_hosts:
-        wanted = job.request.engine
-        if job.engine_build:
-            wanted = f"build {job.engine_build} of {wanted}"
-        return f"No host of this machine has {wanted}, so the job waits until one does."
-    if any(map(_takes_jobs, able_hosts)):
-        return ""
-    if any(host.is_online for host in able_hosts):
-        return "The lab has paused the hosts that could run it."
-    return "No host that could run it is online."
-
-
-def _places_in_line(hosts: list[Host]) -> dict[int, _Place]:
+def _places_in_line(fleet: Fleet) -> dict[int, _Place]:
     """Return the place of each queued job that some host could run, by its id."""
     usual = usual_seconds()
-    abilities: dict[int | None, set[Ability]] = defaultdict(set)
-    for host in hosts:
-        abilities[host.hardware_id] |= host.abilities
+    able_hosts = cache(fleet.able_hosts)
     open_jobs = Job.everything.filter(status__in=Job.OPEN)  # hidden ones take time too
     running_first = open_jobs.order_by("-status", *Job.BY_URGENCY)
-    rows = running_first.values_list(
-        "pk", "status", "hardware", "protocol", "request__engine", "engine_build"
-    )
+    rows = with_needs(running_first, "pk", "status", "hardware")
 
-    places = {}
+    places: dict[int, _Place] = {}
     line_lengths: Counter[int] = Counter()
     work_ahead_s: dict[int, float | None] = defaultdict(float)
-    for job_id, status, hardware_id, protocol, engine, build in rows[:MAX_JOBS]:
+    for (job_id, status, hardware_id), needs in rows:
+        if len(places) == MAX_JOBS:
+            break
         ahead_s = work_ahead_s[hardware_id]
         if status == Job.Status.QUEUED:
-            if Ability(engine, build) not in abilities[hardware_id]:
+            if not able_hosts(hardware_id, needs):
                 continue  # hosts pass over it, so it delays nobody
             line_lengths[hardware_id] += 1
             places[job_id] = _Place(line_lengths[hardware_id], ahead_s)
 
-        duration_s = usual.get(JobKind(hardware_id, protocol))
+        duration_s = usual.get(JobKind(hardware_id, needs.protocol))
         if not duration_s:
             duration_s = usual.get(JobKind(hardware_id, ANY_PROTOCOL))
         if ahead_s is None or duration_s is None:

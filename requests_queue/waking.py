@@ -12,7 +12,8 @@ from django.db import transaction
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from requests_queue.leases import runnable_on
+from requests_queue.leases import next_job_id
+from requests_queue.matching import Matcher
 from requests_queue.models import ROLL_CALL, Attempt, Host
 from workers.contract import WAKE_TASK
 
@@ -60,7 +61,7 @@ def _should_wake(host: Host, now: datetime) -> bool:
     pause = (silence - ROLL_CALL) / 4
     if host.woken_at and now - host.woken_at < pause:
         return False
-    return silence > ROLL_CALL or runnable_on(host).exists()
+    return silence > ROLL_CALL or next_job_id(Matcher(host)) is not None
 
 
 def _send_wake_message(host: Host) -> None:

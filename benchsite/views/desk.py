@@ -9,7 +9,8 @@ from django.shortcuts import render
 
 from benchsite.checklist import first_steps
 from benchsite.revision import cache_key
-from requests_queue.decisions import is_too_large, served_hardware
+from requests_queue.decisions import is_too_large, served_hardware, why_it_would_wait
+from requests_queue.fleet import Fleet
 from requests_queue.hosts import proposals
 from requests_queue.models import Candidate, Host, Job, Request
 from requests_queue.waves.suggesting import Suggestion, suggestions
@@ -41,6 +42,7 @@ class RequestCard(NamedTuple):
     request: Request
     sizings: list[Sizing]
     too_large: bool  # some candidate does not fit some machine
+    would_wait: dict[Hardware, str]
 
 
 class RunCard(NamedTuple):
@@ -93,16 +95,18 @@ def _received_requests() -> list[RequestCard]:
         "-rank"
     )
     shown = received.with_summary().prefetch_related("votes")[:MAX_PER_SECTION]
-    return [_request_card(asked, served) for asked in shown]
+    fleet = Fleet()
+    return [_request_card(asked, served, fleet) for asked in shown]
 
 
-def _request_card(asked: Request, served: list[Hardware]) -> RequestCard:
+def _request_card(asked: Request, served: list[Hardware], fleet: Fleet) -> RequestCard:
     machines = list(asked.hardware.all()) or served
     sizings = []
     for candidate in asked.candidates.all():
         fits = [Fit(hardware, candidate.fits(hardware)) for hardware in machines]
         sizings.append(Sizing(candidate, fits))
-    return RequestCard(asked, sizings, is_too_large(asked, served))
+    would_wait = why_it_would_wait(asked, served, fleet)
+    return RequestCard(asked, sizings, is_too_large(asked, served), would_wait)
 
 
 def _failed_jobs() -> QuerySet[Job]:

@@ -8,6 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from requests_queue.matching import Matcher, Needs
 from results.models import Hardware
 from workers.contract import EngineBuild, Machine, build_names, goes_by
 
@@ -117,7 +118,7 @@ class Host(models.Model):
     def can_run(self, job: "Job") -> bool:
         if job.hardware_id != self.hardware_id:
             return False
-        return Ability(job.request.engine, job.engine_build) in self.abilities
+        return Matcher(self).can_run(Needs.of_job(job))
 
 
 class Sweep(models.Model):

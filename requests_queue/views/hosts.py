@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from requests_queue import host_hardware, hosts
 from requests_queue.host_states import state_of
+from requests_queue.matching import Matcher
 from requests_queue.models import Host, Job
 from requests_queue.models.hosts import LOCAL_HOST
 from results.access import shown_once
@@ -94,6 +95,7 @@ def host_page(request: HttpRequest, host_id: int) -> HttpResponse:
         "command": _command(address, token) if token else "",
         "loopback_port": request.get_port() if is_loopback(address) else None,
         "is_local": host.name == LOCAL_HOST,
+        "matcher": Matcher(host),
         "proposed": proposed,
         "other_hardware": host_hardware.other_hardware_reported(host),
         "form": form,

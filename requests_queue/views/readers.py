@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from requests_queue import decisions, intake
+from requests_queue.fleet import Fleet
 from requests_queue.forecasting import attach_scores
 from requests_queue.forms import AskForm, link_to_ask_again, prefill
 from requests_queue.models import (
@@ -175,6 +176,7 @@ def _request_page(request: HttpRequest, request_id: int) -> HttpResponse:
         context["votes_with_a_use"] = asked.votes.exclude(reason="")[:MAX_USES_SHOWN]
         served = decisions.served_hardware()
         context["too_large"] = decisions.is_too_large(asked, served)
+        context["would_wait"] = decisions.why_it_would_wait(asked, served, Fleet())
     return render(request, "requests_queue/request.html", context)
 
 

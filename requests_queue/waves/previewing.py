@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from requests_queue.models import Host, Job
-from requests_queue.ranking import obstacle_to
+from requests_queue.fleet import Fleet
+from requests_queue.matching import Needs
+from requests_queue.models import Job
 from requests_queue.waves.lines import Line
 from requests_queue.waves.planning import digest_of
 from requests_queue.waves.skipping import mark_needless
@@ -70,7 +71,7 @@ def preview_of(lines: list[Line], choices: Choices) -> Preview:
 
 
 def _totals(lines: list[Line], jobs: list[TimedLine]) -> list[MachineTotal]:
-    hosts = list(Host.objects.filter(revoked=False).select_related("hardware"))
+    fleet = Fleet()
     open_jobs = Job.everything.filter(status__in=Job.OPEN)
     open_counts = Counter(open_jobs.values_list("hardware", flat=True))
     jobs_by_machine = grouped(jobs, lambda job: job.line.hardware)
@@ -78,7 +79,6 @@ def _totals(lines: list[Line], jobs: list[TimedLine]) -> list[MachineTotal]:
     for hardware, its_lines in grouped(lines, lambda line: line.hardware).items():
         its_jobs = jobs_by_machine.get(hardware, [])
         times = [job.duration.seconds for job in its_jobs if job.duration]
-        any_job = Job(request=its_lines[0].request, hardware=hardware)
         total = MachineTotal(
             hardware=hardware,
             job_count=len(its_jobs),
@@ -86,10 +86,24 @@ def _totals(lines: list[Line], jobs: list[TimedLine]) -> list[MachineTotal]:
             seconds=sum(times),
             untimed_count=len(its_jobs) - len(times),
             open_count=open_counts[hardware.pk],
-            obstacle=obstacle_to(any_job, hosts) if its_jobs else "",
+            obstacle=_obstacles(fleet, [job.line for job in its_jobs]),
         )
         totals.append(total)
     return totals
+
+
+def _obstacles(fleet: Fleet, lines: list[Line]) -> str:
+    """Say why one machine's jobs would wait, and how many if not all."""
+    counts: Counter[str] = Counter()
+    for line in lines:
+        needs = Needs.of_request(line.request, line.build)
+        if obstacle := fleet.obstacle(line.hardware.pk, needs):
+            counts[obstacle] += 1
+    sentences = []
+    for obstacle, count in counts.items():
+        share = "" if count == len(lines) else f"For {count:,} of its jobs: "
+        sentences.append(share + obstacle)
+    return " ".join(sentences)
 
 
 def _about(seconds: float) -> str:

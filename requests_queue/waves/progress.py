@@ -1,10 +1,11 @@
 """How far waves have come, counted in the database."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
-from django.db.models import Count, Max
-
+from requests_queue.fleet import Fleet, with_needs
 from requests_queue.job_counts import JobCounts, job_counts_by_wave
 from requests_queue.leases import STATUS_PRECEDENCE
 from requests_queue.models import Job, Wave
@@ -63,12 +64,14 @@ def with_progress(waves: Iterable[Wave]) -> list[tuple[Wave, Progress]]:
 
 
 def machine_waits(wave: Wave) -> list[MachineWait]:
-    """Return what each machine, and each build on it, still has of a wave."""
-    queued = wave.jobs.filter(status=Status.QUEUED).order_by()
-    groups = queued.values("hardware", "engine_build").annotate(
-        last=Max("pk"), count=Count("pk")
-    )
-    counts = {group["last"]: group["count"] for group in groups}
+    """Return what each machine still has of a wave, apart by build and by obstacle."""
+    queued = wave.jobs.filter(status=Status.QUEUED).order_by("pk")
+    obstacle_to = cache(Fleet().obstacle)
+    ids_by_group = defaultdict(list)
+    for (job_id, hardware_id), needs in with_needs(queued, "pk", "hardware"):
+        group = hardware_id, needs.build, obstacle_to(hardware_id, needs)
+        ids_by_group[group].append(job_id)
+    counts = {ids[-1]: len(ids) for ids in ids_by_group.values()}
     last_jobs = Job.everything.filter(pk__in=counts).order_by("hardware__name", "pk")
     jobs = list(last_jobs.select_related("hardware", "request"))
     if jobs:

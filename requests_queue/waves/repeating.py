@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from requests_queue import decisions
+from requests_queue.fleet import Fleet
 from requests_queue.models import Ability, Candidate, Host, Job, Repeat, Wave
 from requests_queue.waves.lines import Line, Reason, UsualKeys, queue_lines
 from requests_queue.waves.new_builds import new_builds, note_builds
@@ -139,9 +140,11 @@ def _give_up_on_replaced_builds(repeat: Repeat) -> None:
     if not waiting.exists() or not (builds := new_builds(repeat)):
         return
     with write_lock():
-        hosts = list(Host.objects.filter(revoked=False).select_related("hardware"))
+        fleet = Fleet()
         for job in waiting.filter(hardware__in=builds).select_related("request"):
-            if not any(host.can_run(job) for host in hosts):
+            matchers = fleet.of_machine(job.hardware_id)
+            engine, build = job.request.engine, job.engine_build
+            if not any(one.has_engine(engine, build) for one in matchers):
                 newer = builds[job.hardware_id].name
                 reason = f"Build {newer} replaced {job.engine_build} before this ran."
                 decisions.cancel(

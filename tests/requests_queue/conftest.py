@@ -8,7 +8,9 @@ from requests_queue.hosts import register_host
 from results.core.records import HardwareData
 from tests.support.builders import MACHINE, receipt
 from tests.support.pages import html_of, table_rows, words
-from workers.contract import Failure, HostReport, JobSpec
+from workers.contract import ENGINES, Failure, HostReport, JobSpec
+from workers.core.config import HostConfig
+from workers.host.reporting import abilities_of
 
 USUAL_FORM = {"model": "acme/Tiny-GGUF", "quant": "Q8_0"}
 
@@ -17,14 +19,24 @@ class HostClient:
     """Calls the hosts' API as a worker does."""
 
     def __init__(
-        self, name, hardware="Card A", engines=("llama.cpp",), cpu_only=True, **report
+        self,
+        name,
+        hardware="Card A",
+        engines=("llama.cpp",),
+        cpu_only=True,
+        config=None,
+        **report,
     ):
         hardware_data = HardwareData(name=hardware, cpu_only=cpu_only)
         self.host, token = register_host(name, hardware_data, actor="test")
         self.api = APIClient(headers={"Authorization": f"Bearer {token}"})
+        config = HostConfig(**config or {})
+        report.setdefault("machine", MACHINE)
+        known = [engine for engine in engines if engine in ENGINES]
+        report.setdefault("abilities", abilities_of(config, report["machine"], known))
         self.post(
             "report/",
-            HostReport(machine=MACHINE, engines=engines, free_disk_gib=100, **report),
+            HostReport(engines=engines, free_disk_gib=100, **report),
         )
 
     def post(self, path, body=b""):

@@ -26,6 +26,7 @@ from workers.contract.messages import (
     REPOSITORY_PATTERN,
     WAKE_TASK,
     WORKER_STOPPED,
+    Abilities,
     ClaimRequest,
     EngineBuild,
     Failure,
@@ -35,6 +36,7 @@ from workers.contract.messages import (
     JobSpec,
     Machine,
     NamedModel,
+    Offer,
     Progress,
     SuitePrompt,
     Welcome,
@@ -62,7 +64,9 @@ from workers.contract.specs import (
     option_values,
     read_settings,
 )
+from workers.contract.specs.abilities import FIRST_RELEASE, declared_abilities
 from workers.contract.specs.beside import models_beside, named_model
+from workers.contract.specs.declared import Declared, declared_in
 from workers.contract.specs.log_readers import backend_named
 from workers.contract.specs.settings import AUTO
 from workers.contract.specs.variants import MAX_VARIANTS, values_of, variants_of
@@ -75,6 +79,7 @@ __all__ = [
     "EMBEDDED_BROKER_FILE",
     "ENGINES",
     "ENGINE_SPECS",
+    "FIRST_RELEASE",
     "MAX_RECEIPT_BYTES",
     "MAX_VARIANTS",
     "PARALLEL_SIZES",
@@ -89,7 +94,9 @@ __all__ = [
     "VARIANTS",
     "WAKE_TASK",
     "WORKER_STOPPED",
+    "Abilities",
     "ClaimRequest",
+    "Declared",
     "Derived",
     "EngineBuild",
     "Exchange",
@@ -100,6 +107,7 @@ __all__ = [
     "JobSpec",
     "Machine",
     "NamedModel",
+    "Offer",
     "Pass",
     "Point",
     "Progress",
@@ -111,6 +119,8 @@ __all__ = [
     "as_settings",
     "backend_named",
     "build_names",
+    "declared_abilities",
+    "declared_in",
     "default_quant",
     "derive",
     "embedded_broker",

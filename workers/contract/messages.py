@@ -77,6 +77,23 @@ class FoundWeights(Message):
     native_context: int | None = None
 
 
+class Offer(Message):
+    """The values that a host takes for one option or setting."""
+
+    words: list[str] = []  # those that its release declares, such as q8_0 or auto
+    # Where its config decides: the only names that it has, each with a description.
+    only: dict[str, str] | None = None
+    between: tuple[float, float] | None = None  # where its config or its cards decide
+
+
+class Abilities(Message):
+    """What a host's worker can be asked for. It takes nothing that is not named."""
+
+    protocols: dict[str, dict[str, Offer]]  # the options of each
+    engines: dict[str, dict[str, Offer]]  # the settings that each can vary
+    sweeps: bool = False
+
+
 class HostReport(Message):
     machine: Machine
     engines: list[str]
@@ -85,6 +102,7 @@ class HostReport(Message):
     free_disk_gib: float
     weights: list[FoundWeights] = []
     listens: bool = True  # to a broker; a host that does not only asks for work
+    abilities: Abilities | None = None  # None from release 1.0.0
 
 
 class Welcome(Message):

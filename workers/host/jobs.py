@@ -1,7 +1,6 @@
 """A host's working loop: deliver what waits, claim a job, measure it, and again."""
 
 import logging
-import shutil
 import threading
 import time
 from contextlib import suppress
@@ -12,7 +11,6 @@ from workers.contract import (
     MAX_RECEIPT_BYTES,
     WORKER_STOPPED,
     Failure,
-    HostReport,
     JobSpec,
     Progress,
     Receipt,
@@ -20,13 +18,12 @@ from workers.contract import (
 from workers.core.config import HostConfig
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
-from workers.engines import is_cpu_only, present_builds, usable_engines
+from workers.host.reporting import host_report
 from workers.host.site import SiteClient, SiteRefusedError, SiteUnreachableError
 from workers.host.spool import Spool
 from workers.measuring.measure import measure, why_no_figure
 from workers.measuring.scrub import Scrubber
 from workers.system import power
-from workers.system.machine import GIB, describe_machine
 from workers.system.sampling import every
 from workers.weights import folders
 
@@ -36,25 +33,6 @@ logger = logging.getLogger(__name__)
 SCAN_SECONDS = 30
 LONGEST_REST_S = 120
 POLLS_PER_REPORT = 6  # and at most between calls to a site that is away
-
-
-def host_report(config: HostConfig) -> HostReport:
-    """Return what the site needs to know to give this host suitable jobs."""
-    config.cache.mkdir(parents=True, exist_ok=True)
-    free = shutil.disk_usage(config.cache).free
-    engines = usable_engines(config)
-    builds = []
-    for name in engines:
-        builds += [build.describe() for build in present_builds(name, config)]
-    return HostReport(
-        machine=describe_machine(config),
-        engines=engines,
-        builds=builds,
-        cpu_only_engines=[name for name in engines if is_cpu_only(name, config)],
-        free_disk_gib=round(free / GIB, 1),
-        weights=list(folders.scan(config, Tracker()).values()),
-        listens=bool(config.broker),
-    )
 
 
 class JobRunner:

@@ -14,7 +14,8 @@ from celery.exceptions import SecurityWarning
 from workers.contract import WAKE_TASK, Welcome
 from workers.core.config import HostConfig
 from workers.core.errors import JobError
-from workers.host.jobs import JobRunner, host_report
+from workers.host.jobs import JobRunner
+from workers.host.reporting import host_report
 from workers.host.site import SiteClient, SiteRefusedError, SiteUnreachableError
 from workers.host.spool import Spool
 from workers.shared.broker import tolerate_junk_messages

@@ -15,7 +15,7 @@ from workers.core.config import EngineEntry
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
 from workers.engines import find_engine
-from workers.host.jobs import host_report
+from workers.host.reporting import host_report
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_tools")]
 

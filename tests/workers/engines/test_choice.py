@@ -12,7 +12,7 @@ from workers.core.config import EngineEntry
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
 from workers.engines import find_engine, is_cpu_only, packages
-from workers.host.jobs import host_report
+from workers.host.reporting import host_report
 from workers.measuring.measure import measure
 
 # Build strings of conda-forge's llama.cpp and Ollama.

@@ -30,11 +30,11 @@ class Protocol:
     method: str
     headline: tuple[str, ...]  # the metrics that stand for a run in tables
     stands_in: bool = False  # its speeds give way to settled ones of other protocols
-    is_replayed: bool = False  # its runs' pages play their answers as they came
     usual_prompt_tokens: int = 512
     usual_output_tokens: int = 128
     # Its figures are never ranked with others, and a run that spills stays with it.
     shown_apart: bool = False
+    is_replayed: bool = False  # its runs' pages play their answers as they came
 
 
 @dataclass(frozen=True, kw_only=True)

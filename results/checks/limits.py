@@ -23,6 +23,7 @@ LIMITS = {
     "prefill_tps": Interval(0, FASTEST_SERVER),
     "total_output_tps": Interval(0, FASTEST_SERVER),
     "ttft_ms": Interval(0.1, 1000 * DAY_S),
+    "warm_ttft_ms": Interval(0.1, 1000 * DAY_S),
     "tpot_ms": Interval(1000 / FASTEST_STREAM, 3_600_000),
     "kv_kib_per_token": Interval(0, 32_768),
     "kv_gib": Interval(0, 50_000),

@@ -2,6 +2,7 @@
 
 import random
 import string
+from itertools import cycle, islice
 
 # Each is one token in every common vocabulary, so a prompt's length is linear in its
 # number of words.
@@ -24,6 +25,11 @@ def salted(text: str) -> str:
 
 def of_words(count: int) -> str:
     return salted(" ".join(random.choices(WORDS, k=count)) + TASK)
+
+
+def with_other_endings(prefix: str, count: int) -> list[str]:
+    """Return prompts of one length that part after the prefix, as a chat's turns do."""
+    return [f"{prefix} {word}{TASK}" for word in islice(cycle(WORDS), count)]
 
 
 class Calibration:

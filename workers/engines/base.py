@@ -66,6 +66,7 @@ class Launch:
     streams: int = 1
     draft: LocalWeights | None = None
     cpu_only: bool = False  # it must leave the host's GPUs alone
+    prefix_cache: bool = False  # it may reuse earlier prompts, and says how much it did
 
     @property
     def path(self) -> Path:

@@ -118,7 +118,8 @@ class LlamaCpp(Engine):
             served = Path(properties["model_path"]).name
             require_model(launch.path.name, served)
 
-            extras = {"cache_prompt": False, **thinking_extras(launch.variant)}
+            extras = thinking_extras(launch.variant)
+            extras["cache_prompt"] = launch.prefix_cache
             endpoint = Endpoint(
                 url=f"{url}/v1",
                 dialect=OpenAI(served, extras),

@@ -28,7 +28,9 @@ class MlxLm(PythonServer):
     def arguments(self, launch: Launch) -> list[str | Path]:
         # It lists the resolved path, and would load the model again for another name.
         argv: list[str | Path] = [self.program(self.executable)]
-        argv += ["--model", launch.path.resolve(), "--prompt-cache-size", "0"]
+        argv += ["--model", launch.path.resolve()]
+        if not launch.prefix_cache:
+            argv += ["--prompt-cache-size", "0"]
         if launch.streams > 1:
             argv += ["--decode-concurrency", str(launch.streams)]
         if "batch" in launch.variant:

@@ -29,7 +29,10 @@ class Sglang(PythonServer):
     def arguments(self, launch: Launch) -> list[str | Path]:
         argv: list[str | Path] = [self.program("sglang"), "serve"]
         argv += ["--model-path", launch.path]
-        argv += ["--context-length", str(launch.context), "--disable-radix-cache"]
+        argv += ["--context-length", str(launch.context)]
+        argv += [
+            "--enable-cache-report" if launch.prefix_cache else "--disable-radix-cache"
+        ]
         if launch.streams > 1:
             argv += ["--max-running-requests", str(launch.streams)]
         if launch.variant.get("enforce_eager"):

@@ -18,7 +18,11 @@ class Vllm(PythonServer):
 
     def arguments(self, launch: Launch) -> list[str | Path]:
         argv: list[str | Path] = [self.program("vllm"), "serve", launch.path]
-        argv += ["--max-model-len", str(launch.context), "--no-enable-prefix-caching"]
+        argv += ["--max-model-len", str(launch.context)]
+        if launch.prefix_cache:  # it is on wherever the model allows it
+            argv += ["--enable-prompt-tokens-details"]
+        else:
+            argv += ["--no-enable-prefix-caching"]
         if launch.streams > 1:
             argv += ["--max-num-seqs", str(launch.streams)]
         if launch.variant.get("enforce_eager"):

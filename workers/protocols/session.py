@@ -126,10 +126,13 @@ class Session:
         return {}
 
     @contextmanager
-    def serve(self, tokens: int, streams: int = 1) -> Iterator[Conversation]:
+    def serve(
+        self, tokens: int, streams: int = 1, *, prefix_cache: bool = False
+    ) -> Iterator[Conversation]:
         """Run the engine with room for that many tokens in each stream."""
         self.tracker.report(f"Starting {self.record.engine.name}")
         launch = self.launch(self.context_for(tokens), streams)
+        launch = replace(launch, prefix_cache=prefix_cache)
         memory_before = memory_in_use(self.config)
         with self.engine.serve(launch, self.tracker) as server:
             facts = self._record_boot(server.boot)

@@ -60,6 +60,14 @@ _DECLARED = (
         decimals=0,
     ),
     Metric(
+        "warm_ttft_ms",
+        "Warm wait",
+        "ms",
+        "lower",
+        "The mean wait for the first token when all but the prompt's end is cached.",
+        decimals=0,
+    ),
+    Metric(
         "tpot_ms",
         "Time per token",
         "ms",

@@ -33,8 +33,9 @@ def depth(scope: Scope) -> Answer:
     answer = Answer(
         "Speed as the context fills",
         "Depth is context that was really filled, not just allocated. The wait is the "
-        "time to the first token, and speed retained is decode against the same run's "
-        "empty context.",
+        "time to the first token with nothing cached, and the warm wait that with the "
+        "context already in the engine's cache, as in a chat's next turn. Speed "
+        "retained is decode against the same run's empty context.",
         "This page needs depth runs.",
         [grid.listing(f"{AXES[grid.curve]}, by filled context"), _every_point(grid)],
         [_chart(scope, grid)],
@@ -66,6 +67,10 @@ def _add_claims(answer: Answer, scope: Scope, grid: DepthGrid) -> None:
             else:
                 words += ", after a wait of {}."
                 answer.says.append(Sentence(words, retained, wait))
+        warm = point.cell("warm")
+        if point.depth == best.depth and warm.number is not None:
+            words = "With that context already cached, the wait is {}."
+            answer.says.append(Sentence(words, warm))
     answer.caveats += podium.caveats()
 
 

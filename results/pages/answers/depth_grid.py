@@ -37,18 +37,21 @@ CURVES = {
     "retained": Column("Retained", "%"),
     "prefill": Column("Prefill", "tok/s"),
     "wait": Column("Wait", "", lowest_first=True),
+    "warm": Column("Warm wait", "", lowest_first=True),
 }
 AXES = {
     "decode": "Decode, tok/s",
     "retained": "Speed retained, %",
     "prefill": "Prefill, tok/s",
     "wait": "Wait, s",
+    "warm": "Warm wait, with the context cached, s",
 }
 METRIC_OF = {
     "decode": "decode_tps",
     "retained": "decode_tps",
     "prefill": "prefill_tps",
     "wait": "ttft_ms",
+    "warm": "warm_ttft_ms",
 }
 DEPTHS_AT_ONCE = 8
 
@@ -72,8 +75,8 @@ class Point:
             return tickable(self.figure("decode_tps"))
         if curve == "prefill":
             return shown(self.figure("prefill_tps"))
-        if curve == "wait":
-            return waited(self.figure("ttft_ms"))
+        if curve in ("wait", "warm"):
+            return waited(self.figure(METRIC_OF[curve]))
         decode, empty = self.figure("decode_tps"), self.empty_decode
         if decode is None or decode.value is None or not (empty and empty.value):
             return Cell()
@@ -91,6 +94,7 @@ class DepthGrid:
         deep = self.figures.filter(depth__gt=0).order_by("model_id", "hardware_id")
         measured = list(deep.values_list("setup", "depth", "metric", "outcome"))
         metrics = {metric for _, _, metric, _ in measured}
+        self.has_warm_waits = METRIC_OF["warm"] in metrics
         offered = [name for name in AXES if METRIC_OF[name] in metrics and may_choose]
         self.curve = (
             scope.choose("curve", "Show", offered, AXES.__getitem__) or "decode"
@@ -163,6 +167,8 @@ class DepthGrid:
         meaning = "Each column is a number of tokens that were really in the context."
         if self.curve == "decode":
             meaning += " Under a speed is how much it keeps of its empty context's."
+        if self.curve == "wait" and self.has_warm_waits:
+            meaning += " The wait is cold; under it is the one with the context cached."
         is_ranked = self.curve == "decode" and self.main_depth
         return Listing(
             "grid",
@@ -195,4 +201,6 @@ class DepthGrid:
         cell = point.cell(self.curve)
         if self.curve == "decode" and point.depth:
             cell.below = point.cell("retained").text
+        if self.curve == "wait" and (warm := point.cell("warm")).number is not None:
+            cell.below = f"{warm.text} warm"
         return cell

@@ -30,7 +30,10 @@ PROTOCOLS = {
         TINY, {"decode_tps", "prefill_tps", "live_tps", "ttft_ms", "load_s"}
     ),
     "sustained": Case(TINY, {"decode_tps"}),  # the host's card did none of the work
-    "depth": Case(TINY | {"depth": "0,200"}, {"decode_tps", "prefill_tps", "ttft_ms"}),
+    "depth": Case(
+        TINY | {"depth": "0,200"},
+        {"decode_tps", "prefill_tps", "ttft_ms", "warm_ttft_ms"},
+    ),
     "concurrency": Case(
         TINY | {"prompt_tokens": 64, "concurrency": 2},
         {"total_output_tps", "ttft_ms", "tpot_ms", "decode_tps"},
@@ -81,6 +84,10 @@ def test_each_protocol_gives_its_figures(smol_job, host, engine, protocol):
         assert by_metric(run)["kv_kib_per_token"].value == 22.5
     if protocol == "depth":
         assert {figure.depth for figure in run.figures} == {0, 200}
+        assert not any("cached_prompt" in figure.flags for figure in run.figures)
+        if engine == "llama.cpp":
+            cached = receipt.passes[0].batches[-1].exchanges[-1].cached_tokens
+            assert 170 < cached < 200
 
 
 def test_a_ladder_measures_divergence_from_its_largest_quant(smol_job, host):

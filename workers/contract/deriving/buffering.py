@@ -11,7 +11,7 @@ from workers.contract.deriving.request_metrics import (
 from workers.contract.receipt import Exchange
 
 PACE_METRICS = ("decode_tps", "tpot_ms", "power_w")
-WAIT_METRICS = ("ttft_ms", "prefill_tps")
+WAIT_METRICS = ("ttft_ms", "warm_ttft_ms", "prefill_tps")
 
 FEW_TOKENS = 4  # holding back so few adds little to the wait
 # An engine may really be this fast, so speed alone proves nothing. Above it, a stream

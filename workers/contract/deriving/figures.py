@@ -19,6 +19,8 @@ from workers.shared.engine_output import EngineOutputError
 
 LENGTH_TOLERANCE = 0.05
 CLIENT_LAG_LIMIT_S = 0.02
+WARM_WAIT = "warm_ttft_ms"
+LEAST_CACHED_WHEN_WARM = 0.5
 MAX_SAMPLES_KEPT = 100
 PERCENTILES = (50, 90, 95, 99)
 LARGEST_NUMBER = 1e300  # a sum of larger ones could overflow
@@ -217,7 +219,12 @@ def _mean_of_requests(
             return replace(point, outcome="failed")
     if metric in WAIT_METRICS:
         _note_a_late_start(point, used)
+    if metric == WARM_WAIT and not _is_warm(point, used):
+        return replace(point, outcome="skipped")
+    return _with_values(point, metric, used, rules)
 
+
+def _with_values(point: Point, metric: str, used: list[Exchange], rules: int) -> Point:
     measured = [value_of(exchange, metric, rules) for exchange in used]
     values = [value for value in measured if value is not None]
     if values:
@@ -235,6 +242,20 @@ def _note_a_late_start(point: Point, used: list[Exchange]) -> None:
     if chunks > FEW_TOKENS:
         note = f"The first {chunks:,} chunks came together, so the wait includes them."
         _add_note(point, note)
+
+
+def _is_warm(point: Point, used: list[Exchange]) -> bool:
+    """Note what the server says of its cache, and return False if it was not used."""
+    shares = [
+        exchange.cached_tokens / exchange.prompt_tokens
+        for exchange in used
+        if exchange.cached_tokens is not None and exchange.prompt_tokens
+    ]
+    if not shares:
+        _add_note(point, "The server does not say how much its cache gave.")
+        return True
+    _add_note(point, f"The server's cache gave {min(shares):.0%} of the prompt.")
+    return min(shares) >= LEAST_CACHED_WHEN_WARM
 
 
 def _of_full_length(answered: list[Exchange], asked: Workload) -> list[Exchange]:
@@ -256,7 +277,7 @@ def _filed(
     point = Point(metric.removeprefix("engine_"), **batch.workload.model_dump())
     _file_under_prompt(point, batch.workload, used)
     _file_under_output(point, batch.workload, used, may_end_early)
-    if any(_came_from_the_cache(exchange) for exchange in used):
+    if metric != WARM_WAIT and any(map(_came_from_the_cache, used)):
         point.flags.append("cached_prompt")
     if batch.client_lag_s > CLIENT_LAG_LIMIT_S:
         point.flags.append("client_lag")

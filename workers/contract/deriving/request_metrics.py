@@ -83,6 +83,7 @@ PER_REQUEST: dict[str, Callable[[Exchange], float | None]] = {
     "live_tps": _live_tps,
     "prefill_tps": _prefill_tps,
     "ttft_ms": _ttft_ms,
+    "warm_ttft_ms": _ttft_ms,
     "tpot_ms": _tpot_ms,
     "engine_decode_tps": _engine_decode_tps,
     "engine_prefill_tps": _engine_prefill_tps,

@@ -113,7 +113,8 @@ _DECLARED = (
         method=(
             "The context is filled with real tokens to each depth, then 128 tokens "
             "are decoded. A point past the model's context or the time budget is "
-            "skipped, with the reason."
+            "skipped, with the reason. A warm pass then times the wait with that "
+            "context already in the engine's prefix cache."
         ),
         headline=("decode_tps",),
         stands_in=True,

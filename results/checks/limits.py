@@ -37,6 +37,12 @@ LIMITS = {
     "response_tokens": Interval(0, 10_000_000),
     "quality_score": Interval(0, 5),
     "kld": Interval(0, 100),
+    "accuracy_pct": Interval(0, 100),
+    "differs_pct": Interval(0, 100),
+    "cached_pct": Interval(0, 100),
+    "task_tokens": Interval(1, 100_000_000),
+    "task_turns": Interval(1, 10_000),
+    "task_s": Interval(0, 7 * DAY_S),
 }
 NO_LIMITS = Interval(0, math.inf)
 

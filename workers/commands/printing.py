@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from rich.console import Console
 from rich.table import Table
@@ -10,6 +11,7 @@ from rich.text import Text
 from workers.contract import Derived, JobSpec, Point
 from workers.core.progress import Stage, Tracker
 
+LONGEST_SCENARIO = 24
 NUMBER_HEADINGS = ("value", "±", "n", "in", "out", "depth", "streams")
 
 
@@ -41,7 +43,10 @@ def _with_percentage(stage: Stage) -> str:
 def print_run(job: JobSpec, run: Derived) -> None:
     console = Console(highlight=False)
     console.print(Text(_title(job, run)))
-    console.print(_table(run.points))
+    for heading, figures in _by_long_scenario(run.points).items():
+        if heading:
+            console.print(Text(heading))
+        console.print(_table(figures))
     flags = set()
     for figure in run.points:
         flags.update(figure.flags)
@@ -50,6 +55,17 @@ def print_run(job: JobSpec, run: Derived) -> None:
     notes = [figure.note for figure in run.points if figure.note]
     for note in dict.fromkeys(notes):  # each once, in order
         console.print(Text(note))
+
+
+def _by_long_scenario(figures: list[Point]) -> dict[str, list[Point]]:
+    """Make a heading of each scenario that would crowd the numbers out of a row."""
+    groups: dict[str, list[Point]] = {}
+    for figure in figures:
+        if len(figure.scenario) > LONGEST_SCENARIO:
+            groups.setdefault(figure.scenario, []).append(replace(figure, scenario=""))
+        else:
+            groups.setdefault("", []).append(figure)
+    return groups
 
 
 def _title(job: JobSpec, run: Derived) -> str:

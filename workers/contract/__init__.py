@@ -5,12 +5,14 @@ from workers.contract.deriving.configs import PARALLEL_SIZES
 from workers.contract.deriving.figures import Point, llama_bench_point, near
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.runs import Derived, derive
+from workers.contract.deriving.scoring import Verdict, answer_given, verdict_of
 from workers.contract.deriving.starts import CHANGE_PREFIX
 from workers.contract.deriving.throttling import (
     readings_during,
     reasons_for_slowing,
     throttling_of,
 )
+from workers.contract.deriving.trials import part_and_tasks, scenario_of
 from workers.contract.gguf_names import (
     files_of_quant,
     model_and_quant,
@@ -42,7 +44,14 @@ from workers.contract.messages import (
     Welcome,
     embedded_broker,
 )
-from workers.contract.receipt import RECEIPT_FORMAT, Exchange, Pass, Receipt
+from workers.contract.receipt import (
+    RECEIPT_FORMAT,
+    Exchange,
+    Pass,
+    Receipt,
+    Trial,
+    TrialSet,
+)
 from workers.contract.safetensors_names import tensor_files
 from workers.contract.shapes.gguf_header import read_gguf_header
 from workers.contract.shapes.of_gguf import shape_of_gguf
@@ -69,17 +78,20 @@ from workers.contract.specs.beside import models_beside, named_model
 from workers.contract.specs.declared import Declared, declared_in
 from workers.contract.specs.log_readers import backend_named
 from workers.contract.specs.settings import AUTO
+from workers.contract.specs.task_options import BARE, GENERATED_TASKS
 from workers.contract.specs.variants import MAX_VARIANTS, values_of, variants_of
 
 __all__ = [
     "AS_PUBLISHED",
     "AUTO",
+    "BARE",
     "CHANGE_PREFIX",
     "DEFAULT_ENGINE",
     "EMBEDDED_BROKER_FILE",
     "ENGINES",
     "ENGINE_SPECS",
     "FIRST_RELEASE",
+    "GENERATED_TASKS",
     "MAX_RECEIPT_BYTES",
     "MAX_VARIANTS",
     "PARALLEL_SIZES",
@@ -115,7 +127,11 @@ __all__ = [
     "Receipt",
     "Shape",
     "SuitePrompt",
+    "Trial",
+    "TrialSet",
+    "Verdict",
     "Welcome",
+    "answer_given",
     "as_settings",
     "backend_named",
     "build_names",
@@ -137,11 +153,13 @@ __all__ = [
     "near",
     "one_line",
     "option_values",
+    "part_and_tasks",
     "read_gguf_header",
     "read_settings",
     "read_tensors",
     "readings_during",
     "reasons_for_slowing",
+    "scenario_of",
     "shape_of_gguf",
     "shape_of_safetensors",
     "tensor_files",
@@ -149,4 +167,5 @@ __all__ = [
     "usual_build",
     "values_of",
     "variants_of",
+    "verdict_of",
 ]

@@ -17,6 +17,8 @@ from workers.contract.messages import (
 from workers.contract.shapes.shape import Shape
 
 RECEIPT_FORMAT: Final = "benchsite-receipt"
+LONGEST_EXPECTED: Final = 100  # characters
+LONGEST_ANSWER: Final = 200
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Seconds = Annotated[float, Field(ge=0, le=1e10)]
@@ -135,6 +137,48 @@ class Batch(Message):
     skipped: str = ""  # why it did not run
 
 
+class Line(Message):
+    """One message of a transcript."""
+
+    role: Annotated[str, Field(max_length=40)]
+    text: str
+
+
+class Trial(Message):
+    """One task, as one harness tried it. The site decides whether it was solved."""
+
+    task: Annotated[str, Field(max_length=80)]  # its name within its set
+    expected: Annotated[str, Field(min_length=1, max_length=LONGEST_EXPECTED)]
+    # The end of the harness's final answer; None if it gave none.
+    answer: Annotated[str, Field(max_length=LONGEST_ANSWER)] | None = None
+    crash: str = ""  # what the harness raised
+    started_s: Seconds = 0
+    ended_s: Seconds = 0
+    tool_calls: Count = 0  # that the model made
+    exchanges: list[Exchange] = []
+    transcript: list[Line] = []  # long messages lack their middles
+
+
+class TrialSet(Message):
+    """The trials that make one accuracy."""
+
+    task_set: Annotated[str, Field(max_length=24)]
+    version: Annotated[str, Field(max_length=8)]  # a digest of questions and answers
+    seed: Annotated[int, Field(ge=0, le=999_999)]
+    count: Annotated[int, Field(ge=1, le=9999)]  # of the tasks that were asked for
+    # What tells it from the pass's other sets of that depth: a harness, or a kind.
+    part: Annotated[str, Field(pattern=r"^[\w -]{0,14}$")] = ""
+    same_tasks_as: str = ""  # the part whose answers it is compared with
+    harness: str = ""  # with its release; blank where the worker asked by itself
+    offers_tools: bool = False
+    turns: Annotated[int, Field(ge=1, le=99)] | None = None  # the most for a task
+    depth: Count | None = None
+    output_tokens: Count  # the cap of each reply
+    metrics: list[str]
+    trials: list[Trial] = []
+    skipped: str = ""  # why it did not run
+
+
 class PowerTrace(Message):
     sensor: str
     limit_w: float | None = None
@@ -210,6 +254,7 @@ class Pass(Message):
     commands: list[Command] = []
     boots: list[Boot] = []
     batches: list[Batch] = []
+    trial_sets: list[TrialSet] = []
     power: PowerTrace | None = None
     card_readings: list[CardReading] = []
     other_load: OtherLoad = OtherLoad()

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from workers.contract import ENGINES, explain
+from workers.contract.specs.task_options import GENERATED_TASKS, TaskSetName
 from workers.contract.specs.variants import Name, Watts
 from workers.core.errors import JobError
 
@@ -46,6 +47,12 @@ def _server_key() -> str:
 def _known_engine(name: str) -> str:
     if name not in ENGINES:
         raise ValueError(f"the engines are {', '.join(ENGINES)}")
+    return name
+
+
+def _not_the_generated_set(name: str) -> str:
+    if name == GENERATED_TASKS:
+        raise ValueError(f"{name} is the name of the generated tasks")
     return name
 
 
@@ -133,6 +140,13 @@ class PowerRange(Section):
         return self
 
 
+class TaskSetEntry(Section):
+    """Further tasks, such as GSM8K, that a request can name as its `task_set`."""
+
+    name: Annotated[TaskSetName, AfterValidator(_not_the_generated_set)]
+    path: HostPath  # JSON Lines, each with a `question` and an `answer`
+
+
 class HostConfig(Section):
     site: str = ""
     token: str = Field("", repr=False)
@@ -148,6 +162,7 @@ class HostConfig(Section):
     cache_limit_gib: float = Field(1000, gt=0)
     weights_folders: list[HostPath] = []
     install_engines: bool = True
+    install_harnesses: bool = True
     compile_kernels: bool = True
     llama_cpp_repository: ServerUrl = "https://github.com/ggml-org/llama.cpp"
     drm_folder: HostPath = Path("/sys/class/drm")
@@ -156,6 +171,7 @@ class HostConfig(Section):
     servers: list[ServerEntry] = []
     engines: list[EngineEntry] = []
     weights: list[WeightsEntry] = []
+    task_sets: list[TaskSetEntry] = []
     variants: dict[Name, VariantEntry] = {}
     power_limit: PowerRange | None = None  # with none, no request may change it
 

@@ -19,7 +19,7 @@ FOLDERS = re.compile(
     re.VERBOSE,
 )
 # A model's words never saw the host, and a path in them is part of the work.
-MODEL_WORDS = ("prompt", "answer", "text")
+MODEL_WORDS = ("prompt", "answer", "expected", "text")
 
 
 class Scrubber:

@@ -113,6 +113,11 @@ _DECLARED = (
     Flag("power_capped", "P", "The GPU sat at its power limit."),
     Flag("malformed_template", "T", "The model's chat template is broken."),
     Flag(
+        "no_tool_calls",
+        "N",
+        "The model was offered tools, and the server reported no call of any.",
+    ),
+    Flag(
         "plus_fixed_pool",
         "+",
         "Sliding-window layers add a fixed amount to this size per token.",

@@ -171,6 +171,49 @@ _DECLARED = (
         "Mean KL divergence from the largest quant of a ladder.",
         decimals=4,
     ),
+    Metric(
+        "accuracy_pct",
+        "Accuracy",
+        "%",
+        "higher",
+        "The share of tasks that were solved. Its range is a 95% Wilson interval.",
+    ),
+    Metric(
+        "differs_pct",
+        "Answers changed",
+        "%",
+        "neither",
+        "The share of tasks whose answer in a harness is not the one given without it.",
+    ),
+    Metric(
+        "task_tokens",
+        "Tokens a task",
+        "tokens",
+        "lower",
+        "The mean of a task's prompt and output tokens, over all its turns.",
+        decimals=0,
+    ),
+    Metric(
+        "task_turns",
+        "Turns a task",
+        "turns",
+        "lower",
+        "The mean number of requests that a task took.",
+    ),
+    Metric(
+        "task_s",
+        "Time a task",
+        "s",
+        "lower",
+        "The mean wall time of a task, its harness and tools included.",
+    ),
+    Metric(
+        "cached_pct",
+        "From the cache",
+        "%",
+        "higher",
+        "The share of prompt tokens that the server says it took from its cache.",
+    ),
 )
 METRICS = {metric.name: metric for metric in _DECLARED}
 

@@ -26,6 +26,7 @@ from workers.contract.deriving.sharing import sharing_points, spill_points
 from workers.contract.deriving.starts import start_points
 from workers.contract.deriving.suite import suite_points
 from workers.contract.deriving.throttling import flag_throttling
+from workers.contract.deriving.trials import trial_points
 from workers.contract.messages import Machine
 from workers.contract.receipt import Batch, Pass, PowerTrace, Receipt
 from workers.contract.specs.protocols import PROTOCOL_SPECS
@@ -192,6 +193,7 @@ def _measured_points(record: Pass, protocol: str, rules: int) -> Iterator[Point]
             yield from batch_points(
                 batch, may_end_early=protocol == "prompt", rules=rules
             )
+    yield from trial_points(record, rules)
     yield from _load_points(record)
     if protocol == "sustained":
         yield from _power_points(record, rules)

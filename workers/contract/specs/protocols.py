@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Final
 
-from workers.contract.specs import options
+from workers.contract.specs import options, task_options
 from workers.contract.specs.engines import ENGINE_SPECS, Capability, EngineSpec
 from workers.contract.specs.settings import Settings
 
@@ -43,6 +43,7 @@ class ProtocolSpec(Protocol):
 
     options: type[Settings]
     needs: Collection[Capability] = ()  # of an engine
+    needs_harnesses: bool = False  # Inspect AI and the others, which a host installs
     # Takes the names of the varied settings, and raises ValueError to refuse them.
     check_variant: Callable[[EngineSpec, set[str]], None] | None = None
 
@@ -212,6 +213,31 @@ _DECLARED = (
         options=options.SwapOptions,
         needs=(Capability.BOOT_LOG,),
         check_variant=_refuse_variants,
+    ),
+    ProtocolSpec(
+        name="accuracy",
+        method=(
+            "Seeded tasks with one right answer, from reasoning-gym or a host's list, "
+            "asked by Inspect AI at temperature 0: the share solved, with its 95% "
+            "interval, and the speed of the same replies. A reply that is cut off "
+            "solves nothing, and a request that fails is left out."
+        ),
+        headline=("accuracy_pct",),
+        shown_apart=True,
+        options=task_options.AccuracyOptions,
+        needs_harnesses=True,
+    ),
+    ProtocolSpec(
+        name="recall",
+        method=(
+            "Facts hidden from the start to the end of prompts of each length, by the "
+            "server's own count. Retrieval asks for one fact among others like it, and "
+            "a multi-step task for the end of a chain of three. With rope_scaling, "
+            "the same tasks are asked with and without it."
+        ),
+        headline=("accuracy_pct",),
+        shown_apart=True,
+        options=task_options.RecallOptions,
     ),
 )
 

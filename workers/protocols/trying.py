@@ -1,0 +1,146 @@
+"""Has a model try tasks, by itself or in a harness, and records each as a trial."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from workers.client.chat import Reply, timed_turn
+from workers.contract import variants_of
+from workers.contract.deriving.scoring import MARK
+from workers.contract.receipt import LONGEST_ANSWER, Exchange, Trial, TrialSet
+from workers.core.errors import JobError
+from workers.engines.model_names import require_model
+from workers.protocols.conversation import Conversation
+from workers.protocols.session import Session
+from workers.system import processes
+from workers.tasks import environment, transcripts
+from workers.tasks.relay import MODEL_NAME, Relay
+from workers.tasks.task_sets import Task, choose_tasks, version_of
+
+LONGEST_CRASH = 300
+ASK_AN_AGENT = "Your final answer must be the answer alone."
+
+
+class Harness(NamedTuple):
+    module: str  # of the runner
+    package: str
+
+
+INSPECT = Harness("in_inspect", "inspect-ai")
+SMOLAGENTS = Harness("in_smolagents", "smolagents")
+
+
+def tasks_for(session: Session, name: str, count: int, seed: int) -> list[Task]:
+    """Return the tasks, with the harnesses installed before any engine is started."""
+    config, tracker = session.config, session.tracker
+    tasks = choose_tasks(name, count, seed, config, session.scratch, tracker)
+    environment.obtain(config, tracker)
+    return tasks
+
+
+def longest_prompt(tasks: Sequence[Task]) -> int:
+    return max(len(task.prompt.encode()) for task in tasks)  # a token is a byte or more
+
+
+def add_set(session: Session, tasks: Sequence[Task], **fields: Any) -> TrialSet:
+    """Add a set with no trials yet to the pass."""
+    trials = TrialSet(version=version_of(tasks), count=len(tasks), **fields)
+    session.record.trial_sets.append(trials)
+    return trials
+
+
+@dataclass
+class Trying:
+    """Fills one set of trials."""
+
+    talk: Conversation
+    trials: TrialSet
+    tasks: Sequence[Task]
+    sets_in_a_pass: int = 1  # they share the receipt's room for transcripts
+    _transcript: transcripts.Transcript = field(default_factory=transcripts.Transcript)
+
+    def directly(self, full_prompt: Callable[[int], str] | None = None) -> None:
+        """Ask each task with no harness. A full prompt is sent, but not kept."""
+        for index, task in enumerate(self.tasks):
+            prompt = full_prompt(index) if full_prompt else task.prompt
+            self.begin(index)
+            self._transcript.add("user", task.prompt)
+            _, reply = self._send({"messages": [{"role": "user", "content": prompt}]})
+            self.end(reply.content, crash="")
+
+    def within(self, harness: Harness) -> None:
+        """Have a harness try each task: as an agent, if the set offers tools."""
+        session = self.talk.session
+        self.trials.harness = environment.release_of(harness.package)
+        session.tracker.report(f"Starting {self.trials.harness}")
+        python = environment.obtain(session.config, session.tracker)
+        with Relay(self) as relay:
+            order = self._order() | {"url": relay.url, "key": relay.key}
+            starting = environment.running(
+                python, session.scratch, harness.module, order
+            )
+            with starting as process:
+                silence_s = session.config.engine_silence_s
+                relay.serve_while(process, silence_s, session.tracker)
+                self._require_a_clean_end(process)
+
+    def _order(self) -> dict[str, object]:
+        if not self.trials.offers_tools:
+            prompts = [task.prompt for task in self.tasks]
+            return {"model": MODEL_NAME, "prompts": prompts, "turns": None}
+        prompts = [f"{task.question}\n\n{ASK_AN_AGENT}" for task in self.tasks]
+        return {"model": MODEL_NAME, "prompts": prompts, "turns": self.trials.turns}
+
+    def _require_a_clean_end(self, process: processes.Process) -> None:
+        done = len(self.trials.trials)
+        where = f"{self.trials.harness} stopped at task {done} of {len(self.tasks)}."
+        if process.popen.poll():
+            failure = processes.failure_of(process.record())
+            raise type(failure)(f"{where} {failure}")
+        if done != len(self.tasks):
+            raise JobError(where)
+
+    def begin(self, index: int) -> None:
+        trials, task = self.trials, self.tasks[index]
+        facts = [trials.part, f"{trials.depth:,} tokens" if trials.depth else ""]
+        stage = [f"Task {index + 1} of {len(self.tasks)}", *filter(None, facts)]
+        self.talk.session.tracker.report(", ".join(stage))
+        self._transcript = transcripts.Transcript()
+        trial = Trial(task=task.name, expected=task.answer, started_s=perf_counter())
+        trials.trials.append(trial)
+
+    def turn(self, chat: Mapping[str, Any]) -> tuple[Exchange, Reply]:
+        self._transcript.add_request(chat)
+        return self._send(chat)
+
+    def _send(self, chat: Mapping[str, Any]) -> tuple[Exchange, Reply]:
+        endpoint, tracker = self.talk.server.endpoint, self.talk.session.tracker
+        exchange, reply = timed_turn(endpoint, chat, self.trials.output_tokens, tracker)
+        if exchange.model:
+            require_model(self.talk.server.boot.served_model, exchange.model)
+        self.talk.require_a_live_engine([exchange])
+        trial = self.trials.trials[-1]
+        trial.exchanges.append(exchange)
+        trial.tool_calls += len(reply.calls)
+        self._transcript.add_reply(reply)
+        return exchange, reply
+
+    def end(self, answer: str | None, crash: str) -> None:
+        trial = self.trials.trials[-1]
+        trial.ended_s = perf_counter()
+        if answer is not None:
+            trial.answer = transcripts.storable(_ending_of(answer))
+        trial.crash = transcripts.storable(crash[:LONGEST_CRASH])
+        passes = 1 + len(variants_of(self.talk.session.job.variant))
+        room = transcripts.room_for_each(passes * self.sets_in_a_pass * len(self.tasks))
+        trial.transcript = transcripts.abridged(self._transcript.lines, room)
+
+
+def _ending_of(answer: str) -> str:
+    """Return the part of a reply that holds its answer: from its last mark on."""
+    answer = answer.rpartition("</think>")[2].strip()
+    marks = list(MARK.finditer(answer))
+    if marks:
+        return answer[marks[-1].start() :][:LONGEST_ANSWER]
+    return answer[-LONGEST_ANSWER:]

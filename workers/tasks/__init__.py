@@ -1,0 +1,1 @@
+"""Tasks with checkable answers, and the harnesses in which a model tries them."""

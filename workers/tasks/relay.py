@@ -1,0 +1,119 @@
+"""The loopback server that a harness takes for the model's.
+
+Every turn passes through the worker's own timing client, so all harnesses are measured
+alike, and none holds the engine's address or key.
+"""
+
+import hmac
+import json
+import secrets
+import time
+from collections.abc import Mapping
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import Any, Protocol
+
+from workers.client.chat import Json, Reply
+from workers.contract.receipt import Exchange
+from workers.core.errors import TransientError
+from workers.core.progress import Tracker
+from workers.system import processes
+
+MODEL_NAME = "measured"  # a real name would make a harness adapt to it
+READ_S = 60
+
+
+class Recorder(Protocol):
+    def begin(self, index: int) -> None: ...
+
+    def turn(self, chat: Mapping[str, Any]) -> tuple[Exchange, Reply]: ...
+
+    def end(self, answer: str | None, crash: str) -> None: ...
+
+
+class Relay(HTTPServer):
+    """It answers one request at a time, in the thread that calls `serve_while`."""
+
+    timeout = 0.05
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.recorder = recorder
+        self.key = secrets.token_hex(16)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.heard_at = time.monotonic()
+
+    def serve_while(
+        self, harness: processes.Process, silence_s: float, tracker: Tracker
+    ) -> None:
+        while harness.popen.poll() is None:
+            self.handle_request()
+            tracker.check()
+            if time.monotonic() - self.heard_at > silence_s:
+                raise TransientError(f"The harness did nothing for {silence_s:g} s.")
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        raise  # an engine that died, or a job that was stopped, ends the whole run
+
+    def answer(self, path: str, body: Json) -> tuple[int, Json]:
+        if path == "/v1/chat/completions":
+            return _completion(*self.recorder.turn(body))
+        if path == "/begin":
+            self.recorder.begin(body["index"])
+        elif path == "/end":
+            self.recorder.end(body["answer"], body["crash"])
+        else:
+            return 404, {"error": {"message": "There is no such route."}}
+        return 200, {}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Relay
+    timeout = READ_S
+
+    def do_POST(self) -> None:
+        given = self.headers.get("Authorization", "").encode()
+        if not hmac.compare_digest(given, f"Bearer {self.server.key}".encode()):
+            self.send_error(401)
+            return
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status, answer = self.server.answer(self.path, body)
+        self.server.heard_at = time.monotonic()
+        content = json.dumps(answer).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def _completion(exchange: Exchange, reply: Reply) -> tuple[int, Json]:
+    if exchange.error:  # with a status that no harness tries again after
+        return 400, {"error": {"message": exchange.error}}
+    message: Json = {"role": "assistant", "content": reply.content}
+    ending = "length" if exchange.finish_reason == "length" else "stop"
+    if reply.calls:
+        ending = "tool_calls" if ending == "stop" else ending
+        message["tool_calls"] = [
+            {
+                "id": call.id or f"call{secrets.token_hex(4)}",
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+            }
+            for call in reply.calls.values()
+        ]
+    read, written = exchange.prompt_tokens or 0, exchange.output_tokens or 0
+    return 200, {
+        "id": "relayed",
+        "object": "chat.completion",
+        "created": int(time.time()),
+        "model": MODEL_NAME,
+        "choices": [{"index": 0, "message": message, "finish_reason": ending}],
+        "usage": {
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
+        },
+    }

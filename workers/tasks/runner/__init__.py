@@ -1,0 +1,1 @@
+"""What runs in the harnesses' environment. It imports nothing else of Benchsite."""

@@ -1,0 +1,35 @@
+"""Tells the worker's relay when each trial begins, and how it ended."""
+
+import json
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+PATIENCE_S = 7 * 86_400  # the worker decides when a request has taken too long
+
+
+@dataclass
+class Outcome:
+    answer: str | None = None
+
+
+@contextmanager
+def trial(order: dict[str, Any], index: int) -> Iterator[Outcome]:
+    """Report one trial. A harness that raises loses that trial alone."""
+    _tell(order, "/begin", index=index)
+    outcome = Outcome()
+    crash = ""
+    try:
+        yield outcome
+    except Exception as error:  # the harnesses' errors share no base class
+        crash = f"{type(error).__name__}: {error}"
+    _tell(order, "/end", answer=outcome.answer, crash=crash)
+
+
+def _tell(order: dict[str, Any], path: str, **values: object) -> None:
+    headers = {"Authorization": f"Bearer {order['key']}"}
+    content = json.dumps(values).encode()
+    request = urllib.request.Request(order["url"] + path, content, headers)
+    urllib.request.urlopen(request, timeout=PATIENCE_S).close()

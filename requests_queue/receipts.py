@@ -6,7 +6,7 @@ from results.formats.base import ImportOptions
 from results.formats.tools import worker_receipt
 from results.publishing import importing, pins
 from results.publishing.audit import Log
-from workers.contract import JobSpec, Receipt
+from workers.contract import JobSpec, Receipt, asks_for_the_cpu
 
 
 def read_receipt(host: Host, job: Job, content: bytes) -> importing.ReadFile:
@@ -26,7 +26,11 @@ def read_receipt(host: Host, job: Job, content: bytes) -> importing.ReadFile:
 
 
 def _check_against_job(receipt: Receipt, job: Job) -> None:
-    backends = {engine_pass.engine.backend for engine_pass in receipt.passes}
+    backends = {
+        engine_pass.engine.backend
+        for engine_pass in receipt.passes
+        if not asks_for_the_cpu(engine_pass.variant)
+    }
     if "CPU" in backends and not job.hardware.cpu_only:
         raise RefusalError(f"The job is for {job.hardware}, but it ran on the CPU.")
     gpu_backends = backends - {"", "CPU"}

@@ -195,6 +195,8 @@ class FigureData(Record):
     stddev: Amount | None = None
     percentiles: dict[Label, Amount] = Field(default_factory=dict)
     samples: list[Amount] = Field(default_factory=list)
+    # Of a run that took turns with others, by the round's number.
+    round_means: dict[Label, Amount] = Field(default_factory=dict)
     prompt_tokens: Count | None = None
     output_tokens: Count | None = None
     depth: Count | None = None

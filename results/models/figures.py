@@ -104,6 +104,7 @@ class FigureVersion(RunFacts, Versioned):
     stddev = models.FloatField(null=True, blank=True)
     percentiles = models.JSONField(default=dict, blank=True)
     samples = models.JSONField(default=list, blank=True)
+    round_means = models.JSONField(default=dict, blank=True)
     prompt_tokens = models.PositiveIntegerField(null=True, blank=True)
     output_tokens = models.PositiveIntegerField(null=True, blank=True)
     depth = models.PositiveIntegerField(null=True, blank=True)

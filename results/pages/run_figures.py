@@ -73,6 +73,9 @@ def _spread(figure: FigureVersion) -> Cell:
         parts.append(f"{display.plain(figure.min)} to {display.plain(figure.max)}")
     for name, value in figure.percentiles.items():
         parts.append(f"{name} {display.plain(value)}")
+    if figure.round_means:
+        means = [display.plain(mean) for _, mean in sorted(figure.round_means.items())]
+        parts.append(f"by round {' / '.join(means)}")
     if not parts:
         return Cell("unknown", gap=True)
     return Cell(parts[0], below=", ".join(parts[1:]))

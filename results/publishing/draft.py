@@ -300,6 +300,7 @@ def _clear_spread(figure: FigureVersion) -> None:
     figure.max = None
     figure.stddev = None
     figure.samples = []
+    figure.round_means = {}
     figure.percentiles = {}
 
 

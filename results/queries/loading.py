@@ -9,8 +9,8 @@ from results.models import FigureVersion, bulk
 from results.queries.catalog_index import CatalogIndex
 from results.queries.findings import attach_findings
 
-# Only a run's own page shows these, and decoding them takes longer than all the rest.
-_LEFT_OUT = ("id", "samples", "percentiles")
+# Few pages need these, and decoding them takes longer than all the rest.
+_LEFT_OUT = ("id", "samples", "percentiles", "round_means")
 _COLUMNS = [
     field.attname
     for field in FigureVersion._meta.concrete_fields

@@ -67,6 +67,9 @@ def play_nvml(monkeypatch, cards):
             raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
         return card.limit_w * 1000
 
+    def set_limit(card, milliwatts):
+        card.limit_w = milliwatts / 1000
+
     queries = {
         "Count": lambda: len(cards),
         "HandleByIndex": handle,
@@ -80,6 +83,7 @@ def play_nvml(monkeypatch, cards):
         ),
         "PowerUsage": lambda card: card.watts * 1000,
         "EnforcedPowerLimit": limit_mw,
+        "PowerManagementLimit": limit_mw,
         "UtilizationRates": lambda card: SimpleNamespace(gpu=card.busy_percent),
         "Temperature": lambda card, _sensor: card.temperature_c,
         "CurrentClocksEventReasons": lambda card: card.clock_events,
@@ -87,6 +91,7 @@ def play_nvml(monkeypatch, cards):
     }
     for name, query in queries.items():
         monkeypatch.setattr(pynvml, f"nvmlDeviceGet{name}", query)
+    monkeypatch.setattr(pynvml, "nvmlDeviceSetPowerManagementLimit", set_limit)
     monkeypatch.setattr(pynvml, "nvmlInit", lambda: None)
     monkeypatch.setattr(pynvml, "nvmlShutdown", lambda: None)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

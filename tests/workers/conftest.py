@@ -40,7 +40,7 @@ def measured(job, config, **changes):
     fields = {}
     settings = {}
     for name, value in changes.items():
-        if name in JobSpec.model_fields:
+        if name in JobSpec.model_fields and name != "variant":
             fields[name] = value
         else:
             settings[name] = value

@@ -22,6 +22,7 @@ from workers.engines.python_server import PythonServer
 from workers.engines.running import RunningServer
 from workers.host.site import SiteClient, SiteRefusedError, SiteUnreachableError
 from workers.protocols.session import Session
+from workers.system import power_limits
 from workers.system.devices import usual_devices
 from workers.system.machine import GIB, describe_machine
 
@@ -59,7 +60,7 @@ def _diagnoses(config: HostConfig, quick: bool) -> Iterator[Diagnosis]:
     if welcome and _is_unencrypted(config.site):
         words = "The site's address is http://, so the token travels unencrypted."
         yield Diagnosis("note", words)
-    for check in (_broker, _files, _gpus):
+    for check in (_broker, _files, _power_limits, _gpus, _variants):
         yield from _or_its_error(check(config))
     for name in KINDS:
         yield from _or_its_error(_engine(name, config, welcome, quick))
@@ -184,6 +185,25 @@ def _gpus(config: HostConfig) -> Iterator[Diagnosis]:
     if not devices:
         words = "No NVIDIA or AMD GPU is visible, so there will be no watts."
         yield Diagnosis("note", words)
+
+
+def _power_limits(config: HostConfig) -> Iterator[Diagnosis]:
+    for sentence in power_limits.restore_left_over(config):
+        yield Diagnosis("note", f"A worker died during a job. {sentence}")
+    if allowed := config.power_limit:
+        words = (
+            f"Requests may set power limits of {allowed.min_w} to {allowed.max_w} W."
+        )
+        yield Diagnosis("ok", words)
+
+
+def _variants(config: HostConfig) -> Iterator[Diagnosis]:
+    for name, entry in config.variants.items():
+        if entry.engine in usable_engines(config):
+            yield Diagnosis("ok", f"Requests for {entry.engine} may ask for {name}.")
+        else:
+            words = f"The variant {name} is for {entry.engine}, which this host lacks."
+            yield Diagnosis("note", words)
 
 
 def _files(config: HostConfig) -> Iterator[Diagnosis]:

@@ -1,8 +1,9 @@
 """What the site and its workers share. The site imports only what is named here."""
 
 from workers.contract.builds import build_names, goes_by, usual_build
-from workers.contract.deriving.configs import PARALLEL_SIZES
+from workers.contract.deriving.configs import CONFIG_KEYS, PARALLEL_SIZES
 from workers.contract.deriving.figures import Point, llama_bench_point, near
+from workers.contract.deriving.intervals import Summary, paired_margin, unpaired_margin
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.runs import Derived, derive
 from workers.contract.deriving.scoring import Verdict, answer_given, verdict_of
@@ -79,13 +80,19 @@ from workers.contract.specs.declared import Declared, declared_in
 from workers.contract.specs.log_readers import backend_named
 from workers.contract.specs.settings import AUTO
 from workers.contract.specs.task_options import BARE, GENERATED_TASKS
-from workers.contract.specs.variants import MAX_VARIANTS, values_of, variants_of
+from workers.contract.specs.variants import (
+    MAX_VARIANTS,
+    asks_for_the_cpu,
+    values_of,
+    variants_of,
+)
 
 __all__ = [
     "AS_PUBLISHED",
     "AUTO",
     "BARE",
     "CHANGE_PREFIX",
+    "CONFIG_KEYS",
     "DEFAULT_ENGINE",
     "EMBEDDED_BROKER_FILE",
     "ENGINES",
@@ -127,12 +134,14 @@ __all__ = [
     "Receipt",
     "Shape",
     "SuitePrompt",
+    "Summary",
     "Trial",
     "TrialSet",
     "Verdict",
     "Welcome",
     "answer_given",
     "as_settings",
+    "asks_for_the_cpu",
     "backend_named",
     "build_names",
     "declared_abilities",
@@ -153,6 +162,7 @@ __all__ = [
     "near",
     "one_line",
     "option_values",
+    "paired_margin",
     "part_and_tasks",
     "read_gguf_header",
     "read_settings",
@@ -164,6 +174,7 @@ __all__ = [
     "shape_of_safetensors",
     "tensor_files",
     "throttling_of",
+    "unpaired_margin",
     "usual_build",
     "values_of",
     "variants_of",

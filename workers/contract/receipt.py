@@ -240,11 +240,23 @@ class Start(Message):
     exchange: Exchange | None = None  # None if the start was not worth making
 
 
+class NamedVariant(Message):
+    """What a variant of the host's owner stood for. Its secrets are scrubbed."""
+
+    description: str = ""
+    arguments: list[str] = []
+    environment: dict[str, str] = {}
+
+
 class Pass(Message):
-    """One set of weights under one config: it becomes one run."""
+    """One set of weights under one config: one run, or one round of it."""
 
     engine: EngineBuild
     variant: dict[str, Any] = {}
+    named_variant: NamedVariant | None = None
+    round: Count = 0  # from 1 on, where a job's configs took turns
+    repeats_until_precise: bool = False  # it ran with repetitions=auto
+    failure: str = ""  # why this one of a sweep's variants did not run
     quant: str = ""
     weights: WeightsUsed | None = None  # None for a server that was already running
     remote: bool = False  # the server ran on another machine than the one described

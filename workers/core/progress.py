@@ -1,7 +1,8 @@
 """How a running job tells what it is doing, and learns that it should stop."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from workers.core.errors import TransientError
@@ -20,12 +21,22 @@ class Tracker:
         self._listener = listener
         self._stopped = threading.Event()
         self._stop_reason = ""
+        self._heading = ""
+
+    @contextmanager
+    def within(self, heading: str) -> Iterator[None]:
+        """Put a heading before each stage that is reported in the block."""
+        self._heading = f"{heading}: " if heading else ""
+        try:
+            yield
+        finally:
+            self._heading = ""
 
     def report(
         self, text: str, done_bytes: int | None = None, total_bytes: int | None = None
     ) -> None:
         self.check()
-        self.stage = Stage(text[:200], done_bytes, total_bytes)
+        self.stage = Stage((self._heading + text)[:200], done_bytes, total_bytes)
         if self._listener:
             self._listener(self.stage)
 

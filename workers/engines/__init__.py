@@ -5,7 +5,7 @@ import pkgutil
 from workers.compiling.registry import compiled_builds
 from workers.contract import goes_by
 from workers.contract.specs import ENGINE_SPECS, EngineSpec
-from workers.core.config import EngineEntry, HostConfig
+from workers.core.config import Backend, EngineEntry, HostConfig
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
 from workers.engines.base import Engine
@@ -81,3 +81,38 @@ def find_engine(
             if goes_by(engine.describe(), build):
                 return engine.prepared(tracker)
     return present[0].prepared(tracker)
+
+
+def other_build(baseline: Engine, build: str, backend: Backend) -> Engine:
+    """Return the build that a variant names, as like the baseline as the host has."""
+    present = present_builds(baseline.name, baseline.config)
+    matching = [
+        engine
+        for engine in present
+        if (not build or goes_by(engine.describe(), build))
+        and (not backend or _may_have(engine, backend))
+    ]
+    if not matching:
+        wanted = " ".join(filter(None, [build, backend]))
+        names = [f"{each.build()} {each.entry.backend}".strip() for each in present]
+        raise JobError(
+            f"This host has no {wanted} build of {baseline.name}. "
+            f"It has {', '.join(name or 'one of unknown version' for name in names)}."
+        )
+
+    def likeness(engine: Engine) -> tuple[bool, bool]:
+        has_backend = engine.entry.backend == (backend or baseline.entry.backend)
+        return engine.build() == baseline.build(), has_backend
+
+    chosen = max(matching, key=likeness)
+    if not (backend and chosen.has_several_backends):
+        return chosen
+    entry = chosen.entry.model_copy(update={"backend": backend})
+    return type(chosen)(entry, chosen.config)
+
+
+def _may_have(engine: Engine, backend: Backend) -> bool:
+    """A build that states no backend is tried, and its pass fails on any other."""
+    if backend == "CPU" and engine.has_several_backends:
+        return True
+    return engine.entry.backend in ("", backend)

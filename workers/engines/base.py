@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,7 +15,7 @@ import httpx2
 from workers.client.timing import Endpoint
 from workers.compiling import kernels
 from workers.contract import EngineBuild
-from workers.contract.receipt import Boot, Command, WeightsUsed
+from workers.contract.receipt import Boot, Command, NamedVariant, WeightsUsed
 from workers.core.config import EngineEntry, HostConfig
 from workers.core.errors import JobError, RefusedError, TransientError
 from workers.core.progress import Tracker
@@ -67,6 +67,7 @@ class Launch:
     draft: LocalWeights | None = None
     cpu_only: bool = False  # it must leave the host's GPUs alone
     prefix_cache: bool = False  # it may reuse earlier prompts, and says how much it did
+    named: NamedVariant = field(default_factory=NamedVariant)  # blank if it has none
 
     @property
     def path(self) -> Path:
@@ -100,6 +101,7 @@ class Engine(ABC):
     executable: ClassVar[str] = ""  # the program that shows the engine to be on PATH
     package: ClassVar[str] = ""  # the pinned conda-forge build
     package_has_vulkan: ClassVar[bool] = False  # in its `cpu` variant too
+    has_several_backends: ClassVar[bool] = False  # in one build, the CPU among them
     honours_length: ClassVar[bool] = True  # it can be told not to stop early
     allocates_per_stream: ClassVar[bool] = False  # each KV cache, when it starts
     copies_weights: ClassVar[bool] = False  # on its first start, and loads the copy

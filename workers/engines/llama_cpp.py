@@ -13,6 +13,7 @@ from workers.compiling import kernels
 from workers.contract import EngineBuild
 from workers.contract.builds import llama_cpp_names
 from workers.contract.deriving.boot_logs import cpu_features
+from workers.contract.deriving.configs import options_of
 from workers.contract.receipt import Boot
 from workers.contract.specs.revised_readers import llama_cpp_flash_attention
 from workers.contract.specs.variants import rope_scale_of
@@ -50,6 +51,20 @@ OPTIONS_OF_VARIANTS = {
     "tensor_parallel": ("SPLIT_MODE", "TENSOR_SPLIT"),
     "rope_scaling": ("ROPE_SCALING_TYPE", "ROPE_SCALE", "ROPE_FREQ_SCALE"),
 }
+# The same, as a named variant's arguments may spell them.
+FLAGS_OF_VARIANTS = {
+    "ctx": ("c", "ctx_size"),
+    "flash_attention": ("fa", "flash_attn"),
+    "kv_dtype": ("ctk", "ctv"),
+    "offload": ("cmoe", "ncmoe"),
+    "draft_model": ("md", "model_draft"),
+    "threads": ("t",),
+    "n_gpu_layers": ("ngl", "gpu_layers"),
+    "batch": ("b", "batch_size"),
+    "ubatch": ("ub", "ubatch_size"),
+    "tensor_parallel": ("sm", "ts"),
+    "rope_scaling": ("rope_scaling",),
+}
 COUNT_FLAGS = {"threads": "-t", "n_gpu_layers": "-ngl", "batch": "-b", "ubatch": "-ub"}
 
 
@@ -57,6 +72,7 @@ class LlamaCpp(Engine):
     executable = "llama-bench"
     package = "llama.cpp ==9222"
     package_has_vulkan = True
+    has_several_backends = True
     allocates_per_stream = True
 
     def prepared(self, tracker: Tracker) -> Self:
@@ -108,11 +124,12 @@ class LlamaCpp(Engine):
 
     @contextmanager
     def serve(self, launch: Launch, tracker: Tracker) -> Iterator[Server]:
-        _require_a_free_variant(launch.variant)
+        _require_a_free_variant(launch)
         port = processes.free_port()
         url = f"http://127.0.0.1:{port}"
         devices = self.devices_for(launch, tracker)
-        with processes.started(self._server_command(launch, devices, port)) as process:
+        argv = self._server_command(launch, devices, port)
+        with processes.started(argv, launch.named.environment) as process:
             load_s = self.wait_until_ready(process, f"{url}/health", tracker)
             properties = ask(f"{url}/props")
             served = Path(properties["model_path"]).name
@@ -146,7 +163,7 @@ class LlamaCpp(Engine):
             return "on"  # the CPU has it for every model
         argv = self._server_command(launch, devices, processes.free_port())
         give_up_at = time.monotonic() + self.config.engine_silence_s
-        with processes.started(argv) as process:
+        with processes.started(argv, launch.named.environment) as process:
             while True:  # it decides in a dry run, before it reads any weights
                 has_ended = process.popen.poll() is not None
                 log = process.record().stderr
@@ -200,7 +217,7 @@ class LlamaCpp(Engine):
             argv += device_arguments(devices, flag="-devd")
             if "draft-simple" in self._server_says("--help"):
                 argv += ["--spec-type", "draft-simple"]
-        return argv
+        return [*argv, *launch.named.arguments]
 
     def _cpu_features(self) -> list[str] | None:
         # llama-bench does not show them, but the server does before it looks for its
@@ -233,10 +250,20 @@ def _rope_arguments(launch: Launch) -> list[str]:
     return [*arguments, "--override-kv", f"{key}=int:{native * scale}"]
 
 
-def _require_a_free_variant(variant: Mapping[str, object]) -> None:
-    """Fail if the host's LLAMA_ARG_ variables set what the variant is to change."""
+def named_variant_sets(launch: Launch, setting: str) -> bool:
+    """Return whether the named variant's arguments set what this setting would."""
+    long_names = [option.lower() for option in OPTIONS_OF_VARIANTS.get(setting, ())]
+    spellings = {*long_names, *FLAGS_OF_VARIANTS.get(setting, ())}
+    return not spellings.isdisjoint(options_of(launch.named.arguments))
+
+
+def _require_a_free_variant(launch: Launch) -> None:
+    """Fail if the host's variables or arguments set what the variant is to change."""
     variables = processes.inherited_variables()
-    for setting in variant:
+    for setting in launch.variant:
+        if named_variant_sets(launch, setting):
+            name = launch.variant["variant"]
+            raise JobError(f"The job sets {setting}, but so does the variant {name}.")
         for option in OPTIONS_OF_VARIANTS.get(setting, ()):
             if OPTION_VARIABLE + option in variables:
                 raise JobError(

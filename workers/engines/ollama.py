@@ -85,6 +85,7 @@ class Ollama(Engine):
     executable = "ollama"
     package = "ollama ==0.24.0"
     honours_length = False
+    has_several_backends = True
     allocates_per_stream = True
     # A link would spare the copy, but Ollama sets the times of the files that it finds.
     copies_weights = True
@@ -124,6 +125,7 @@ class Ollama(Engine):
         settings = _daemon_settings(launch)
         backend = "CPU" if launch.cpu_only else self.entry.backend
         settings |= device_variables(self.config, backend)
+        settings = _with_named_variant(settings, launch)
         with self.daemon(store, tracker, **settings) as daemon:
             if not daemon.has_model():
                 daemon.create(launch.path, tracker)
@@ -181,6 +183,14 @@ def _daemon_settings(launch: Launch) -> dict[str, str]:
     elif "flash_attention" in launch.variant or kv_dtype not in ("", "f16"):
         settings["OLLAMA_FLASH_ATTENTION"] = "1"  # a quantized cache needs it
     return settings
+
+
+def _with_named_variant(settings: dict[str, str], launch: Launch) -> dict[str, str]:
+    for name in ("OLLAMA_KV_CACHE_TYPE", "OLLAMA_FLASH_ATTENTION"):
+        if settings[name] and name in launch.named.environment:
+            variant = launch.variant["variant"]
+            raise JobError(f"The job sets {name}, but so does the variant {variant}.")
+    return settings | launch.named.environment
 
 
 def _why_it_did_not_load(log: Command, error: str) -> JobError:

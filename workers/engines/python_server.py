@@ -69,7 +69,7 @@ class PythonServer(Engine):
         variables = OFFLINE | devices | {"PATH": path}
         if "rope_scaling" in launch.variant:
             variables[self.allows_long_context] = "1"
-        return variables
+        return variables | launch.named.environment
 
     def wait_for_model(
         self, process: processes.Process, url: str, tracker: Tracker
@@ -92,6 +92,7 @@ class PythonServer(Engine):
         url = f"http://127.0.0.1:{port}"
         address = ["--host", "127.0.0.1", "--port", str(port)]
         argv = [*self.arguments(launch), *address, *self.entry.arguments]
+        argv += launch.named.arguments
         with processes.started(argv, self.environment(launch)) as process:
             load_s = self.wait_for_model(process, url, tracker)
             identity = self.identify(url)
@@ -124,7 +125,7 @@ class PythonServer(Engine):
         if "ctx" in launch.variant:
             baseline = replace(baseline, context=0)
         usual = self._options(baseline)
-        of_host = options_of(self.entry.arguments)
+        of_host = options_of([*self.entry.arguments, *launch.named.arguments])
         for name, values in self._options(launch).items():
             if name in of_host and values != usual.get(name):
                 raise JobError(

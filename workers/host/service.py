@@ -19,6 +19,7 @@ from workers.host.reporting import host_report
 from workers.host.site import SiteClient, SiteRefusedError, SiteUnreachableError
 from workers.host.spool import Spool
 from workers.shared.broker import tolerate_junk_messages
+from workers.system import power_limits
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +40,8 @@ def serve(config: HostConfig) -> None:
             "or site and token in its config."
         )
     _set_up_logging()
+    for sentence in power_limits.restore_left_over(config):
+        logger.warning("%s", sentence)
     site = SiteClient(config)
     welcome = _introduce(site, config)
     spool = Spool(config.home / "spool" / welcome.queue)

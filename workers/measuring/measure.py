@@ -10,20 +10,17 @@ from pathlib import Path
 
 import psutil
 
-from workers.contract import JobSpec, Pass, Receipt, derive, read_settings
+from workers.contract import JobSpec, Receipt, derive, read_settings
 from workers.core.config import HostConfig
-from workers.core.errors import JobError, RefusedError, TransientError
+from workers.core.errors import JobError, TransientError
 from workers.core.progress import Tracker
 from workers.engines import find_engine
-from workers.engines.base import Engine
-from workers.engines.running import RunningServer
-from workers.measuring.plan import PlannedPass, plan_passes
+from workers.measuring.passes import run_passes
+from workers.measuring.plan import plan_passes
 from workers.measuring.scrub import Scrubber
-from workers.protocols import PROTOCOLS
-from workers.protocols.session import Session
+from workers.system import power_limits
 from workers.system.disks import full_disk_behind
 from workers.system.machine import describe_machine
-from workers.system.sampling import watching_other_load
 
 
 def measure(job: JobSpec, config: HostConfig, tracker: Tracker) -> bytes:
@@ -77,6 +74,7 @@ def why_no_figure(receipt: bytes) -> str:
 def _clear_up(config: HostConfig) -> None:
     """Clear up after the last job, and after workers that were killed during one."""
     config.in_use.clear()
+    power_limits.restore_left_over(config)
     for folder in config.scratch.parent.iterdir():
         if folder.name.isdecimal() and not psutil.pid_exists(int(folder.name)):
             shutil.rmtree(folder, ignore_errors=True)
@@ -89,9 +87,6 @@ def _checked(job: JobSpec) -> JobSpec:
         options, variant = read_settings(job.engine, job.protocol, settings)
     except ValueError as error:
         raise JobError(str(error)) from error
-    unready = sorted({"backend", "build", "power_limit", "variant"} & variant.keys())
-    if unready or options.get("repetitions") == "auto":
-        raise JobError(f"This worker cannot do {', '.join(unready) or 'auto'}.")
     return job.model_copy(update={"options": options, "variant": variant})
 
 
@@ -103,26 +98,7 @@ def _measure(
     )
     plan = plan_passes(job, engine, config, tracker)
     started_at = datetime.now(UTC)
-    passes = []
-    for planned in plan:
-        session = Session(
-            job=job,
-            config=config,
-            engine=engine,
-            weights=planned.weights,
-            draft=planned.draft,
-            record=_new_record(engine, planned),
-            tracker=tracker,
-            scratch=scratch,
-        )
-        passes.append(session.record)
-        try:
-            _run_protocol(session)
-        except RefusedError as refusal:
-            session.record.refusal = str(refusal)
-            session.record.commands.append(refusal.log)
-            break
-        passes += session.further_passes
+    passes = run_passes(job, plan, config, tracker, scratch)
     return Receipt(
         worker_version=version("benchsite"),
         job=job,
@@ -131,24 +107,3 @@ def _measure(
         machine=describe_machine(config),
         passes=passes,
     )
-
-
-def _new_record(engine: Engine, planned: PlannedPass) -> Pass:
-    record = Pass(engine=engine.describe(), variant=planned.variant)
-    if planned.weights:
-        record.weights = planned.weights.used
-        record.quant = planned.weights.used.quant
-    if isinstance(engine, RunningServer):
-        record.quant = engine.server.quant
-        record.remote = not engine.server.is_local
-    return record
-
-
-def _run_protocol(session: Session) -> None:
-    run = PROTOCOLS[session.job.protocol]
-    other_load = session.record.other_load
-    owns_engine = session.weights is not None
-    with watching_other_load(
-        session.config, other_load, owns_engine=owns_engine, devices=session.devices
-    ):
-        run(session)

@@ -1,13 +1,20 @@
 """Decides which passes a job has, and gets the weights for them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from workers.contract import AS_PUBLISHED, JobSpec, variants_of
+from workers.contract.receipt import NamedVariant
 from workers.core.config import HostConfig
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
+from workers.engines import other_build
 from workers.engines.base import Engine, LocalWeights
 from workers.engines.running import RunningServer
+from workers.measuring.host_variants import (
+    named_variant,
+    require_an_allowed_power_limit,
+)
 from workers.weights import obtain_weights
 
 DRAFT_QUANT = "Q8_0"
@@ -15,15 +22,22 @@ DRAFT_QUANT = "Q8_0"
 
 @dataclass(frozen=True)
 class PlannedPass:
+    engine: Engine
     weights: LocalWeights | None  # None for a server that is already running
     variant: dict[str, object] = field(default_factory=dict)  # empty for a baseline
     draft: LocalWeights | None = None
+    named_variant: NamedVariant | None = None
 
 
 def plan_passes(
     job: JobSpec, engine: Engine, config: HostConfig, tracker: Tracker
 ) -> list[PlannedPass]:
-    """Return a ladder's rungs from the largest down, or a baseline and its variant."""
+    """Return a ladder's rungs from the largest down, or a baseline and its variants."""
+    # What this host cannot do is found before anything is fetched.
+    variants = [
+        _planned_variant(job, variant, engine, tracker)
+        for variant in variants_of(job.variant)
+    ]
     all_weights: list[LocalWeights | None]
     if isinstance(engine, RunningServer):
         engine.find(job.repository or job.model)
@@ -33,11 +47,26 @@ def plan_passes(
 
     passes = []
     for weights in all_weights:
-        passes.append(PlannedPass(weights))
-        for variant in variants_of(job.variant):
-            draft = _obtain_draft(job, variant, engine, config, tracker)
-            passes.append(PlannedPass(weights, variant, draft))
+        passes.append(PlannedPass(engine, weights))
+        for planned in variants:
+            draft = _obtain_draft(job, planned.variant, engine, config, tracker)
+            passes.append(replace(planned, weights=weights, draft=draft))
     return passes
+
+
+def _planned_variant(
+    job: JobSpec, variant: dict[str, Any], baseline: Engine, tracker: Tracker
+) -> PlannedPass:
+    """Return a variant's pass, which has yet to get its weights."""
+    require_an_allowed_power_limit(variant, baseline.config)
+    named = named_variant(job, variant, baseline.config)
+    build, backend = variant.get("build", ""), variant.get("backend", "")
+    if job.cpu_only and backend not in ("", "CPU"):
+        raise JobError(f"backend={backend} needs a GPU, and {job.hardware} has none.")
+    engine = baseline
+    if build or backend:
+        engine = other_build(baseline, build, backend).prepared(tracker)
+    return PlannedPass(engine, None, variant, named_variant=named)
 
 
 def _obtain_every_quant(

@@ -3,6 +3,7 @@
 from workers.contract.receipt import Workload
 from workers.contract.specs import ENGINE_SPECS, Capability
 from workers.contract.specs.options import BenchOptions
+from workers.contract.specs.settings import Repetitions
 from workers.protocols.conversation import Conversation
 from workers.protocols.llama_bench import run_llama_bench
 from workers.protocols.session import Session
@@ -31,6 +32,8 @@ def _run_on_a_server(session: Session, options: BenchOptions) -> None:
                 _measure(talk, decode, "decode_tps", options.repetitions)
 
 
-def _measure(talk: Conversation, workload: Workload, metric: str, times: int) -> None:
+def _measure(
+    talk: Conversation, workload: Workload, metric: str, times: Repetitions
+) -> None:
     if talk.fits(workload, [metric]):
         talk.repeat(talk.batch(workload, [metric]), times)

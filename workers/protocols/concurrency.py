@@ -4,11 +4,14 @@ from workers.client.open_files import allow_connections
 from workers.contract.deriving.boot_logs import read_boot
 from workers.contract.receipt import Workload
 from workers.contract.specs.options import ConcurrencyOptions
+from workers.contract.specs.settings import Repetitions
 from workers.core.errors import JobError, RefusedError
 from workers.protocols.conversation import Conversation
+from workers.protocols.repeating import repeating
 from workers.protocols.session import Session, tokens_needed
 
 METRICS = ("total_output_tps", "ttft_ms", "tpot_ms", "decode_tps")
+REQUESTS_A_STREAM = 3  # in each burst of repetitions=auto, as in the usual workload
 
 
 def run(session: Session) -> None:
@@ -42,7 +45,7 @@ def _workloads_that_fit(
 
 
 def _measure_on_a_new_server(
-    session: Session, workload: Workload, repetitions: int
+    session: Session, workload: Workload, repetitions: Repetitions
 ) -> None:
     """Start a server of just the workload's size, and skip a size that is too large.
 
@@ -76,9 +79,14 @@ def _has_begun_to_spill(session: Session) -> bool:
     return bool(latest.spilled_gib) and not first.spilled_gib
 
 
-def _measure(talk: Conversation, workload: Workload, repetitions: int) -> None:
+def _measure(talk: Conversation, workload: Workload, repetitions: Repetitions) -> None:
     if not talk.fits(workload, METRICS):
         return
+    for count in repeating(talk.session, repetitions, step=REQUESTS_A_STREAM):
+        _send_streams(talk, workload, count)
+
+
+def _send_streams(talk: Conversation, workload: Workload, repetitions: int) -> None:
     streams = []
     for _ in range(workload.concurrency or 1):
         prompts = [talk.prompt(workload.prompt_tokens) for _ in range(repetitions)]

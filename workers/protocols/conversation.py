@@ -9,9 +9,11 @@ from workers.client import prompts
 from workers.client.dialects import OpenAI
 from workers.client.timing import timed_requests
 from workers.contract.receipt import Batch, Exchange, Workload
+from workers.contract.specs.settings import Repetitions
 from workers.core.errors import TransientError
 from workers.engines.base import Server
 from workers.engines.model_names import require_model
+from workers.protocols.repeating import repeating
 from workers.system import processes
 
 if TYPE_CHECKING:
@@ -102,13 +104,18 @@ class Conversation:
             name = self.session.engine.name
             raise TransientError(f"{name} hangs. {exchanges[0].error}")
 
-    def repeat(self, batch: Batch, times: int, pause_s: float = 0) -> None:
+    def repeat(self, batch: Batch, times: Repetitions, pause_s: float = 0) -> None:
         """Send the batch's workload that many times, one request after another.
 
         An engine that cannot be told not to stop early gets further tries at reaching
         the length.
         """
+        for count in repeating(self.session, times):
+            self._repeat(batch, count, pause_s)
+
+    def _repeat(self, batch: Batch, times: int, pause_s: float) -> None:
         workload = batch.workload
+        earlier = len(batch.exchanges)
         tracker = self.session.tracker
         attempts = times
         if not self.session.engine.honours_length:
@@ -117,8 +124,8 @@ class Conversation:
         full_length_answers = 0
         for attempt in range(1, attempts + 1):
             prompt = self.prompt(workload.depth or workload.prompt_tokens)
-            total = max(times, attempt)
-            tracker.report(f"Request {attempt} of {total}: {_in_words(workload)}")
+            number, total = earlier + attempt, earlier + max(times, attempt)
+            tracker.report(f"Request {number} of {total}: {_in_words(workload)}")
             tracker.sleep(pause_s)
             self.send(batch, [[prompt]])
 

@@ -9,7 +9,9 @@ METRICS = ("live_tps", "ttft_ms", "decode_tps")
 
 def run(session: Session) -> None:
     options = LiveOptions.model_validate(session.job.options)
-    kept_requests = max(1, options.repetitions - 1)
+    kept_requests = options.repetitions
+    if isinstance(kept_requests, int):
+        kept_requests = max(1, kept_requests - 1)
     with serving(session, options, "live_tps") as (talk, workloads):
         for workload in workloads:
             discarded = talk.batch(workload)

@@ -3,20 +3,34 @@
 import json
 import re
 import time
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from workers.contract import backend_named, usual_build
-from workers.contract.receipt import Command, Workload
+from workers.contract import AUTO, backend_named, usual_build
+from workers.contract.receipt import Command, NamedVariant, Workload
 from workers.contract.specs.options import BenchOptions
 from workers.core.errors import JobError, RefusedError, TransientError
 from workers.engines.base import UNKNOWN_ARCHITECTURE
-from workers.engines.llama_cpp import ALL_LAYERS, BENCH_SWITCHES, LlamaCpp
+from workers.engines.llama_cpp import (
+    ALL_LAYERS,
+    BENCH_SWITCHES,
+    LlamaCpp,
+    named_variant_sets,
+)
 from workers.engines.llama_cpp_devices import device_arguments
+from workers.protocols.repeating import repeating
 from workers.protocols.session import SMALLEST_CONTEXT, Session
 from workers.system import processes
 from workers.system.devices import Device, usual_devices
 
 PROGRESS_LINE = re.compile(r"llama-bench: (benchmark \d+/\d+: .*)")
+
+
+class Test(NamedTuple):
+    flag: str  # -p times a prompt, and -n a generation
+    tokens: int
 
 
 def run_llama_bench(session: Session, options: BenchOptions) -> None:
@@ -26,16 +40,32 @@ def run_llama_bench(session: Session, options: BenchOptions) -> None:
         backend = backend_named(" ".join(device.name for device in devices))
         session.ran_on(backend, devices)
     program = _program_and_model(session, devices)
-    reporting = ["-r", str(options.repetitions), "-o", "json", "--progress"]
     for depth in options.depth:
-        tests = _test_arguments(session, options, depth)
-        if not tests:
-            continue
-        command = _run_with_progress(session, [*program, *tests, *reporting])
-        if command.exit_code:
-            raise _diagnose(session, command, program)
-        session.record.commands.append(command)
-        _record_build(session, command, knows_devices=devices is not None)
+        tests = _tests_that_fit(session, options, depth)
+        # Under `auto` each test runs alone, for as long as it needs.
+        groups = [[test] for test in tests] if options.repetitions == AUTO else [tests]
+        for group in filter(None, groups):
+            for count in repeating(session, options.repetitions):
+                command = _run_tests(session, program, group, depth, count)
+                _record_build(session, command, knows_devices=devices is not None)
+
+
+def _run_tests(
+    session: Session,
+    program: list[str | Path],
+    tests: list[Test],
+    depth: int,
+    repetitions: int,
+) -> Command:
+    reporting = ["-r", str(repetitions), "-o", "json", "--progress"]
+    argv = [*program, *_test_arguments(tests, depth), *reporting]
+    command = _run_with_progress(session, argv)
+    if command.exit_code:
+        raise _diagnose(session, command, program)
+    if len(_rows_of(command)) > len(tests):  # it tries each value that it is given
+        raise JobError("The named variant gives llama-bench a setting a second time.")
+    session.record.commands.append(command)
+    return command
 
 
 def chosen_devices(session: Session) -> list[Device] | None:
@@ -52,44 +82,54 @@ def _program_and_model(
     launch = session.launch(SMALLEST_CONTEXT)
     argv: list[str | Path] = [engine.program("llama-bench"), "-m", launch.path]
     argv += device_arguments(devices, separator="/")  # commas would test each in turn
-    if (devices or session.job.needs_gpu) and "n_gpu_layers" not in launch.variant:
+    has_layers = "n_gpu_layers" in launch.variant
+    has_layers = has_layers or named_variant_sets(launch, "n_gpu_layers")
+    if (devices or session.job.needs_gpu) and not has_layers:
         argv += ["-ngl", ALL_LAYERS]  # a model that does not fit must not spill unseen
 
     settings = dict(launch.variant)
-    if "flash_attention" not in settings:
-        usual = engine.usual_flash_attention(launch, devices, session.tracker)
+    has_flash_attention = "flash_attention" in settings
+    if not (has_flash_attention or named_variant_sets(launch, "flash_attention")):
+        # The server may not know llama-bench's spelling of a named variant.
+        unnamed = replace(launch, named=NamedVariant())
+        usual = engine.usual_flash_attention(unnamed, devices, session.tracker)
         settings["flash_attention"] = usual
-    session.record_flash_attention(settings["flash_attention"])
-    return argv + LlamaCpp.variant_arguments(settings, BENCH_SWITCHES)
+    session.record_flash_attention(settings.get("flash_attention", ""))
+    argv += LlamaCpp.variant_arguments(settings, BENCH_SWITCHES)
+    return [*argv, *launch.named.arguments]
 
 
-def _test_arguments(session: Session, options: BenchOptions, depth: int) -> list[str]:
-    """Return the flags of the tests that fit the model's context at this depth."""
-    prefills = []
+def _tests_that_fit(session: Session, options: BenchOptions, depth: int) -> list[Test]:
+    tests = []
     for tokens in dict.fromkeys(options.prompt_tokens):
         workload = Workload(prompt_tokens=tokens, depth=depth)
         if session.fits(workload, ["prefill_tps"], session.native_context):
-            prefills += ["-p", str(tokens)]
-
-    decodes = []
+            tests.append(Test("-p", tokens))
     for tokens in dict.fromkeys(options.output_tokens):
         workload = Workload(output_tokens=tokens, depth=depth)
         if session.fits(workload, ["decode_tps"], session.native_context):
-            decodes += ["-n", str(tokens)]
+            tests.append(Test("-n", tokens))
+    return tests
 
-    if not prefills and not decodes:
-        return []
-    # Without the 0, llama-bench would run its default test of that kind.
-    arguments = prefills or ["-p", "0"]
-    arguments += decodes or ["-n", "0"]
+
+def _test_arguments(tests: list[Test], depth: int) -> list[str]:
+    arguments = []
+    for flag in ("-p", "-n"):
+        # Without the 0, llama-bench would run its default test of that kind.
+        for tokens in [test.tokens for test in tests if test.flag == flag] or [0]:
+            arguments += [flag, str(tokens)]
     if depth:
         arguments += ["-d", str(depth)]
     return arguments
 
 
+def _environment(session: Session) -> dict[str, str]:
+    return session.launch(SMALLEST_CONTEXT).named.environment
+
+
 def _run_with_progress(session: Session, argv: list[str | Path]) -> Command:
     limit_s = session.config.engine_silence_s
-    with processes.started(argv) as process:
+    with processes.started(argv, _environment(session)) as process:
         last_log = ""
         last_change = time.monotonic()
         while process.popen.poll() is None:
@@ -111,11 +151,17 @@ def _current_step(log: str) -> str:
     return steps[-1] if steps else "loading the model"
 
 
+def _rows_of(command: Command) -> list[dict[str, Any]]:
+    rows = None
+    with suppress(ValueError):
+        rows = json.loads(command.stdout)
+    if not rows or not isinstance(rows, list):
+        raise JobError("llama-bench printed no result.")
+    return rows
+
+
 def _record_build(session: Session, command: Command, *, knows_devices: bool) -> None:
-    try:
-        row = json.loads(command.stdout)[0]
-    except (ValueError, LookupError) as error:
-        raise JobError("llama-bench printed no result.") from error
+    row = _rows_of(command)[0]
     engine = session.record.engine
     # The server, which is asked first, may be missing from a build.
     engine.build = engine.build or usual_build(row.get("build_commit", ""))
@@ -135,7 +181,9 @@ def _diagnose(session: Session, failed: Command, program: list[str | Path]) -> J
         return processes.failure_of(failed)
     # Only a verbose load tells an unknown architecture from a damaged file.
     one_token = ["-p", "0", "-n", "1", "-r", "1"]
-    verbose = processes.run([*program, *one_token, "-v"], session.tracker)
+    verbose = processes.run(
+        [*program, *one_token, "-v"], session.tracker, _environment(session)
+    )
     if refusal := UNKNOWN_ARCHITECTURE.search(verbose.stderr):
         return RefusedError(refusal[0], verbose)
     return processes.failure_of(verbose if verbose.exit_code else failed)

@@ -3,6 +3,7 @@
 from workers.contract.deriving.starts import why_not_cold
 from workers.contract.receipt import Batch, Pass, Workload
 from workers.contract.specs.options import PromptOptions
+from workers.protocols.repeating import repeating
 from workers.protocols.session import Session
 from workers.system import page_cache
 from workers.system.storage import storage_of
@@ -22,10 +23,11 @@ def run(session: Session) -> None:
         for output_tokens in options.output_tokens:
             batch = talk.batch(Workload(output_tokens=output_tokens))
             session.tracker.report("Answering the prompt")
-            prompts = [talk.given(options.prompt) for _ in range(options.repetitions)]
-            talk.send(batch, [prompts], keep_words=True, keep_chunks=True)
-            _drop_later_replays(session.record)
-            batch.metrics = _metrics_of(batch)
+            for count in repeating(session, options.repetitions):
+                prompts = [talk.given(options.prompt) for _ in range(count)]
+                talk.send(batch, [prompts], keep_words=True, keep_chunks=True)
+                _drop_later_replays(session.record)
+                batch.metrics = _metrics_of(batch)
 
 
 def _drop_later_replays(record: Pass) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from workers.contract import JobSpec, NamedModel, Pass
 from workers.contract.deriving.boot_logs import BootFacts, cpu_features, read_boot
-from workers.contract.receipt import Batch, Boot, Workload
-from workers.contract.specs.variants import rope_scale_of, values_of
+from workers.contract.receipt import Batch, Boot, NamedVariant, Workload
+from workers.contract.specs.variants import asks_for_the_cpu, rope_scale_of, values_of
 from workers.core.config import HostConfig
 from workers.core.errors import JobError, TransientError
 from workers.core.progress import Tracker
@@ -23,6 +23,8 @@ SHORT_PROMPT_TOKENS = 128  # room for the short prompt and any chat template
 SMALLEST_CONTEXT = 1024
 CALIBRATION_MARGIN = 1.05  # a made-up prompt can come out a little too long
 NEED_FLASH_ATTENTION = ("q8_0", "q4_0")  # of the KV cache's types
+# These need a GPU when they are above the number.
+GPU_SETTINGS = {"n_gpu_layers": 0, "power_limit": 0}
 
 
 def tokens_needed(workload: Workload) -> int:
@@ -45,6 +47,12 @@ class Session:
     scratch: Path  # shared by all of a job's passes
     devices: list[Device] = field(default_factory=list)  # in use, once it has started
     further_passes: list[Pass] = field(default_factory=list)  # of other models
+    rounds: int = 1  # in which the job's configs take turns
+    earlier_rounds: list[Pass] = field(default_factory=list)  # of this config
+
+    @property
+    def is_cpu_only(self) -> bool:
+        return self.job.cpu_only or self.record.variant.get("backend") == "CPU"
 
     @property
     def label(self) -> str:
@@ -108,7 +116,8 @@ class Session:
             context=context,
             streams=streams,
             draft=self.draft,
-            cpu_only=self.job.cpu_only,
+            cpu_only=self.is_cpu_only,
+            named=self.record.named_variant or NamedVariant(),
         )
 
     def _implied_settings(self) -> dict[str, str]:
@@ -175,7 +184,23 @@ class Session:
         engine.backend = backend or engine.backend
         self.devices[:] = [] if engine.backend == "CPU" else devices
         self.record.gpus = [device.gpu for device in self.devices]
+        self._require_the_variants_hardware()
         self._require_the_jobs_hardware()
+
+    def _require_the_variants_hardware(self) -> None:
+        """Fail a variant that had no effect, whose run would say that it had."""
+        engine, variant = self.record.engine, self.record.variant
+        if variant.get("backend", engine.backend) != engine.backend:
+            raise JobError(
+                f"The variant asks for {variant['backend']}, but {engine.name} ran on "
+                f"{engine.backend or 'a backend that it does not name'}."
+            )
+        for name, without_a_gpu in GPU_SETTINGS.items():
+            if engine.backend == "CPU" and variant.get(name, 0) > without_a_gpu:
+                raise JobError(
+                    f"{name}={variant[name]} needs a GPU, "
+                    f"but {engine.name} ran on the CPU."
+                )
 
     def _require_the_jobs_hardware(self) -> None:
         engine = self.record.engine
@@ -183,7 +208,7 @@ class Session:
         is_on_cpu = engine.backend == "CPU"
         if self.job.cpu_only and self.weights and engine.backend and not is_on_cpu:
             raise JobError(f"{but} a GPU, with {engine.backend}.")
-        if not self.job.needs_gpu:
+        if not self.job.needs_gpu or asks_for_the_cpu(self.record.variant):
             return
         integrated = [device.gpu for device in self.devices if device.gpu.integrated]
         if is_on_cpu or integrated:

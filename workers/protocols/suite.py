@@ -12,6 +12,7 @@ from workers.contract.specs.options import SuiteOptions
 from workers.core.config import JudgeEntry
 from workers.core.errors import JobError
 from workers.engines.asking import ask
+from workers.protocols.repeating import repeating
 from workers.protocols.session import Session
 
 logger = logging.getLogger(__name__)
@@ -48,13 +49,16 @@ def _ask_prompts(
     longest_prompt = max(len(prompt.text.encode()) for prompt in prompts)
     with session.serve(longest_prompt + cap) as talk:
         talk.warm_up()
-        for number, prompt in enumerate(prompts, 1):
-            stage = f"Prompt {number} of {len(prompts)}: {prompt.scenario}"
-            session.tracker.report(stage)
+        batches = []
+        for prompt in prompts:
             workload = Workload(output_tokens=cap, scenario=prompt.scenario)
-            batch = talk.batch(workload, ["response_tokens"])
-            texts = [talk.given(prompt.text) for _ in range(options.repetitions)]
-            talk.send(batch, [texts], keep_words=True)
+            batches.append(talk.batch(workload, ["response_tokens"]))
+        for count in repeating(session, options.repetitions):
+            for index, prompt in enumerate(prompts):
+                stage = f"Prompt {index + 1} of {len(prompts)}: {prompt.scenario}"
+                session.tracker.report(stage)
+                texts = [talk.given(prompt.text) for _ in range(count)]
+                talk.send(batches[index], [texts], keep_words=True)
 
 
 def _score_answers(session: Session, judge: JudgeEntry) -> None:

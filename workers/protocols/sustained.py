@@ -7,6 +7,7 @@ from workers.contract.deriving.buffering import why_untimed
 from workers.contract.deriving.runs import ENOUGH_POWER_SAMPLES, watts_while_generating
 from workers.contract.receipt import Batch, PowerTrace, Workload
 from workers.contract.specs.options import SustainedOptions
+from workers.contract.specs.settings import Repetitions
 from workers.protocols.conversation import Conversation
 from workers.protocols.one_stream import serving
 from workers.protocols.session import Session
@@ -33,7 +34,7 @@ def run(session: Session) -> None:
 
 
 def _measure_without_power(
-    talk: Conversation, workloads: list[Workload], repetitions: int
+    talk: Conversation, workloads: list[Workload], repetitions: Repetitions
 ) -> None:
     talk.warm_up()
     for workload in workloads:
@@ -43,7 +44,7 @@ def _measure_without_power(
 def _measure_with_power(
     talk: Conversation,
     workloads: list[Workload],
-    repetitions: int,
+    repetitions: Repetitions,
     cards: Sequence[power.Card],
 ) -> None:
     trace = _idle_trace(talk.session, cards)

@@ -11,6 +11,7 @@ from workers.contract.specs.beside import models_beside
 from workers.contract.specs.options import SwapOptions
 from workers.core.errors import JobError, RefusedError
 from workers.protocols.conversation import Conversation
+from workers.protocols.repeating import each_repetition
 from workers.protocols.session import Session
 from workers.system import page_cache
 from workers.system.storage import storage_of
@@ -30,14 +31,14 @@ def run(session: Session) -> None:
     files = session.files_loaded()
     session.record.storage = storage_of(files[0])
 
-    for _ in range(options.repetitions):
+    for _ in each_repetition(session, options.repetitions):
         session.tracker.report("Timing a cold start")
         _time(session, Start(kind="cold", resident_share=page_cache.evict(files)))
         session.tracker.report("Timing a warm start")
         share = page_cache.fill(files, session.tracker)
         _time(session, Start(kind="warm", resident_share=share))
     for other in others:
-        for _ in range(options.repetitions):
+        for _ in each_repetition(session, options.repetitions):
             _time_a_change(session, other)
 
 

@@ -40,6 +40,11 @@ _DECLARED = (
     ),
     Flag("one_shot", "1×", "A single repetition.", unsettling=True),
     Flag(
+        "budget_ended",
+        "±",
+        "It was repeated until its budget ended, and its 95% interval is over 2%.",
+    ),
+    Flag(
         "remeasure_queued",
         "?",
         "The source doubts this figure.",

@@ -127,7 +127,7 @@ def _run_data(receipt: Receipt, run: Derived, pinned_build: str, rules: int) -> 
         is_pinned = record.engine.build == pinned_build
     if pinned_build and not is_pinned:
         build_flags.append("transient_build")
-    details = _details(receipt, record)
+    details = _details(receipt, record) | _experiment(run)
     model = (record.model or receipt.job).model
     return RunData(
         model=model,
@@ -210,6 +210,17 @@ def _details(receipt: Receipt, record: Pass) -> dict[str, str]:
         "Started": receipt.started_at.isoformat(" ", "seconds"),
         **_answers(record),
     }
+
+
+def _experiment(run: Derived) -> dict[str, str]:
+    details = {}
+    if run.record.round:
+        details["Rounds"] = f"{run.rounds}, taking turns with the job's other configs"
+    if named := run.record.named_variant:
+        words = [f"{name}={value}" for name, value in named.environment.items()]
+        meaning = shlex.join([*words, *named.arguments])
+        details["Named variant"] = f"{meaning}\n{named.description}"
+    return details
 
 
 def _commands(record: Pass) -> str:

@@ -254,6 +254,55 @@ def over_time(
     )
 
 
+class Step(NamedTuple):
+    """One value of a swept setting."""
+
+    setting: str
+    value: float
+    series: str
+    remark: str  # drawn beside it
+    spread: tuple[float, float] | None
+
+
+def curve(
+    title: str, axes: tuple[str, str], steps: Sequence[Step], baseline: float | None
+) -> Chart:
+    """Plot a sweep, with its baseline as a level. Only numbers are joined by a line."""
+    settings = list(dict.fromkeys(step.setting for step in steps))
+    is_numeric = all(re.fullmatch(r"[0-9]{1,9}", setting) for setting in settings)
+    places = list(map(int, settings)) if is_numeric else list(range(len(settings)))
+    place_of = dict(zip(settings, places, strict=True))
+    traces = []
+    for symbol, (name, own) in enumerate(grouped(steps, lambda s: s.series).items()):
+        values = [step.value for step in own]
+        trace = go.Scatter(
+            name=_text(name),
+            x=[place_of[step.setting] for step in own],
+            y=values,
+            error_y=_whiskers(values, [step.spread for step in own]),
+            text=[step.remark for step in own],
+            hovertext=[_text(step.setting) for step in own],
+            mode="markers+text+lines" if is_numeric else "markers+text",
+            textposition="top right",
+            cliponaxis=False,
+            marker={"size": 9, "symbol": symbol},
+            hovertemplate="%{hovertext}: %{y:,.4~r}<extra></extra>",
+        )
+        traces.append(trace)
+    if baseline is not None:
+        level = {"x": [min(places), max(places)], "y": [baseline, baseline]}
+        traces.append(go.Scatter(name="Baseline", mode="lines", line=DASHED, **level))
+    xaxis = {
+        "title": axes[0],
+        "type": "log" if spans_widely(places) else "linear",
+        "tickvals": places,
+        "ticktext": [_text(setting) for setting in settings],
+        "zeroline": False,
+    }
+    yaxis = _axis(axes[1], is_log=False)
+    return _chart(title, traces, xaxis=xaxis, yaxis=yaxis, height=CHART_HEIGHT)
+
+
 class Moment(NamedTuple):
     """One run in a setup's history."""
 

@@ -4,7 +4,8 @@ import hashlib
 import re
 
 from workers.contract.messages import Machine
-from workers.contract.receipt import Pass
+from workers.contract.receipt import NamedVariant, Pass
+from workers.shared.secrets import PLACEHOLDER
 
 LONGEST_VALUE = 40
 LONGEST_MODEL = 48  # with its quant; a run may name four
@@ -23,10 +24,19 @@ PARALLEL_SIZES = {
     "pipeline_parallel_size": ("pp", "pp_size"),
     "data_parallel_size": ("dp", "dp_size"),
 }
+# A variant's settings that other runs state under another name.
+CONFIG_KEYS = {
+    "power_limit": "power_limit_w",
+    "tensor_parallel": "tensor_parallel_size",
+}
+# llama.cpp's options that leave weights to the CPU.
+PLACING = re.compile(r"ngl|(n_)?gpu_layers|n?cmoe|(n_)?cpu_moe|ot|override_tensor")
 
 
 def config_of(machine: Machine, record: Pass) -> dict[str, str]:
-    config = {name: _setting_text(value) for name, value in record.variant.items()}
+    config = {}
+    for name, value in record.variant.items():
+        config[CONFIG_KEYS.get(name, name)] = _setting_text(value)
     if "draft_model" in config:
         config["speculative"] = "draft"
     if record.flash_attention:
@@ -39,9 +49,27 @@ def config_of(machine: Machine, record: Pass) -> dict[str, str]:
         config["beside"] = _models_text(record.beside)
     if record.storage:
         config["storage"] = record.storage.kind
-    if record.boots:
-        config = _host_settings(record.boots[0].host_arguments) | config
-    return config
+    arguments = record.boots[0].host_arguments if record.boots else []
+    return _host_settings([*arguments, *_as_arguments(record.named_variant)]) | config
+
+
+def places_weights_itself(record: Pass) -> bool:
+    """Return whether a pass's variant says how much of the model is off the card."""
+    if record.variant.keys() & {"offload", "n_gpu_layers"}:
+        return True
+    options = options_of(_as_arguments(record.named_variant))
+    return any(PLACING.fullmatch(name.removeprefix("llama_arg_")) for name in options)
+
+
+def _as_arguments(named: NamedVariant | None) -> list[str]:
+    if named is None:
+        return []
+    variables = [
+        f"--{name}={value}"
+        for name, value in named.environment.items()
+        if value != PLACEHOLDER
+    ]
+    return [*named.arguments, *variables]
 
 
 def _setting_text(value: object) -> str:

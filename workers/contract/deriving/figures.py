@@ -21,7 +21,6 @@ LENGTH_TOLERANCE = 0.05
 CLIENT_LAG_LIMIT_S = 0.02
 WARM_WAIT = "warm_ttft_ms"
 LEAST_CACHED_WHEN_WARM = 0.5
-MAX_SAMPLES_KEPT = 100
 PERCENTILES = (50, 90, 95, 99)
 LARGEST_NUMBER = 1e300  # a sum of larger ones could overflow
 
@@ -45,6 +44,7 @@ class Point:
     stddev: float | None = None
     percentiles: dict[str, float] = field(default_factory=dict)
     samples: list[float] = field(default_factory=list)
+    round_means: dict[str, float] = field(default_factory=dict)  # by round
     prompt_tokens: int | None = None
     output_tokens: int | None = None
     depth: int | None = None
@@ -78,7 +78,7 @@ def summarised(point: Point, values: Sequence[float]) -> Point:
         point,
         value=rounded(statistics.fmean(samples)),
         n=len(samples),
-        samples=samples if len(samples) <= MAX_SAMPLES_KEPT else [],
+        samples=samples,
     )
     if len(samples) == 1:
         summary.flags = [*point.flags, "one_shot"]

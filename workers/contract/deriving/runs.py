@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from workers.contract.deriving.boot_logs import BootFacts, read_boot
 from workers.contract.deriving.buffering import leave_out_untimed
 from workers.contract.deriving.commands import command_points
-from workers.contract.deriving.configs import config_of
+from workers.contract.deriving.configs import config_of, places_weights_itself
 from workers.contract.deriving.figures import (
     Point,
     batch_points,
@@ -20,6 +20,8 @@ from workers.contract.deriving.figures import (
 )
 from workers.contract.deriving.first_workers import corrected, dropped_setting
 from workers.contract.deriving.memory import memory_points
+from workers.contract.deriving.pooling import pooled, pooled_rounds
+from workers.contract.deriving.precision import note_precision
 from workers.contract.deriving.queueing import note_queueing
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.sharing import sharing_points, spill_points
@@ -32,6 +34,7 @@ from workers.contract.receipt import Batch, Pass, PowerTrace, Receipt
 from workers.contract.specs.protocols import PROTOCOL_SPECS
 from workers.shared.engine_output import EngineOutputError
 
+MAX_SAMPLES_KEPT = 100
 ENOUGH_POWER_SAMPLES = 10
 AT_THE_LIMIT = 0.98
 BUSY_CPU_SHARE = 0.2
@@ -42,13 +45,14 @@ VECTOR_FEATURES = {"AVX", "AVX2"}
 
 @dataclass
 class Derived:
-    """This is the run that one pass of a receipt gives."""
+    """This is the run that one pass of a receipt gives, or one config's rounds."""
 
     record: Pass
     protocol: str
     config: dict[str, str]
     points: list[Point]
     gpu_count: int | None
+    rounds: int = 1
 
     @property
     def has_figure(self) -> bool:
@@ -56,11 +60,47 @@ class Derived:
 
 
 def derive(receipt: Receipt, rules: int = RULES) -> list[Derived]:
-    """Return one run for each of the receipt's passes.
+    """Return one run for each of the receipt's configs.
 
     An engine's output that cannot be read raises EngineOutputError, a ValueError.
     """
-    return [_derive_run(receipt, record, rules) for record in receipt.passes]
+    runs = []
+    for records in _by_config(receipt.passes):
+        run = _joined([_derive_run(receipt, record, rules) for record in records])
+        if run.record.repeats_until_precise:
+            note_precision(run.points, receipt.job.protocol)
+        for point in run.points:
+            if len(point.samples) > MAX_SAMPLES_KEPT:
+                point.samples = []
+        runs.append(run)
+    return runs
+
+
+def _by_config(passes: list[Pass]) -> list[list[Pass]]:
+    groups: dict[object, list[Pass]] = {}
+    for index, record in enumerate(passes):
+        config = (record.quant, repr(sorted(record.variant.items())))
+        groups.setdefault(config if record.round else index, []).append(record)
+    return list(groups.values())
+
+
+def _joined(rounds: list[Derived]) -> Derived:
+    """Return one config's rounds as one run."""
+    first = rounds[0]
+    if not first.record.round:
+        return first
+    record = first.record.model_copy(deep=True)
+    for later in rounds[1:]:
+        record.batches += later.record.batches
+        record.other_load.cpu_cores += later.record.other_load.cpu_cores
+    has_spilled = any(each.protocol == "spill" for each in rounds)
+    return replace(
+        first,
+        record=record,
+        protocol="spill" if has_spilled else first.protocol,
+        points=pooled_rounds({each.record.round: each.points for each in rounds}),
+        rounds=len(rounds),
+    )
 
 
 def _derive_run(receipt: Receipt, record: Pass, rules: int) -> Derived:
@@ -72,14 +112,18 @@ def _derive_run(receipt: Receipt, record: Pass, rules: int) -> Derived:
     protocol = "spill" if _has_spilled(record, boot, asked_protocol) else asked_protocol
     if record.refusal:
         points = [Point(outcome="refused", note=record.refusal)]
+    elif record.failure:
+        points = [Point(outcome="failed", note=record.failure)]
     elif rules >= 2 and (cause := dropped_setting(record)):
         points = [Point(outcome="failed", note=cause)]
     else:
-        points = list(_measured_points(record, asked_protocol, rules))
+        points = list(measured_points(record, asked_protocol, rules))
         points.extend(memory_points(record, boot, protocol))
-        points.extend([*sharing_points(receipt, record), *start_points(record)])
+        points.extend(sharing_points(receipt, record))
         if _is_shown_apart(protocol):
             points.extend(spill_points(record))
+    if record.repeats_until_precise:
+        points = pooled(points)
     note_queueing(record, points)
     flag_throttling(record, points)
     if rules >= 2 and _sampled_idle_cards(receipt.machine, record, gpu_count):
@@ -118,7 +162,7 @@ def _boot_facts(record: Pass, rules: int) -> BootFacts:
 
 def _has_spilled(record: Pass, boot: BootFacts, protocol: str) -> bool:
     """Return whether weights ran outside the GPU without anyone asking for that."""
-    if protocol == "footprint" or "offload" in record.variant:
+    if protocol == "footprint" or places_weights_itself(record):
         return False
     return bool(boot.spilled_gib) and not _is_shown_apart(protocol)
 
@@ -135,6 +179,9 @@ def _gpu_count(machine: Machine, record: Pass, boot: BootFacts) -> int | None:
 
 def _left_weights_to_the_cpu(record: Pass, boot: BootFacts) -> bool:
     has_experts = not (record.weights and record.weights.dense)
+    layers = record.weights and record.weights.shape and record.weights.shape.layers
+    if layers and record.variant.get("n_gpu_layers", layers) < layers:
+        return True
     return bool(boot.spilled_gib) or ("offload" in record.variant and has_experts)
 
 
@@ -158,7 +205,7 @@ def _run_flags(
         yield "experiment"
     if record.weights and record.weights.by_publisher is False:
         yield "community_quant"
-    if protocol == "footprint" or record.refusal or record.remote:
+    if protocol == "footprint" or record.refusal or record.failure or record.remote:
         return  # nothing was timed on this host
     if _is_busy(machine, record):
         yield "busy_host"
@@ -184,7 +231,7 @@ def is_slow_cpu_build(machine: Machine, record: Pass) -> bool:
     return not available.issubset(engine.cpu_features)
 
 
-def _measured_points(record: Pass, protocol: str, rules: int) -> Iterator[Point]:
+def measured_points(record: Pass, protocol: str, rules: int = RULES) -> Iterator[Point]:
     yield from command_points(record)
     if protocol == "suite":
         yield from suite_points(record)
@@ -195,6 +242,7 @@ def _measured_points(record: Pass, protocol: str, rules: int) -> Iterator[Point]
             )
     yield from trial_points(record, rules)
     yield from _load_points(record)
+    yield from start_points(record)
     if protocol == "sustained":
         yield from _power_points(record, rules)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from workers.contract.deriving.figures import (
     Point,
@@ -26,7 +27,11 @@ def suite_points(record: Pass) -> Iterator[Point]:
         return
     failed = len(asked) - len(answers)
     overall = Point(n=len(answers), failed_requests=failed, note=failures)
-    yield from _totals(overall, answers)
+    speed, *totals = _totals(overall, answers)
+    if record.round or record.repeats_until_precise:
+        speed = summarised(speed, _speeds_of_repetitions(batches))
+    yield speed
+    yield from totals
     for scenario, scenario_answers in by_scenario.items():
         yield _length(scenario, scenario_answers)
         yield from _score(scenario, scenario_answers, record.judge)
@@ -51,6 +56,17 @@ def _totals(overall: Point, answers: list[Exchange]) -> Iterator[Point]:
     yield replace(overall, metric="live_tps", value=rounded(tokens / seconds))
     yield replace(overall, metric="total_s", value=rounded(seconds))
     yield replace(overall, metric="total_tokens", value=rounded(tokens, 0))
+
+
+def _speeds_of_repetitions(batches: list[Batch]) -> list[float]:
+    """Return the speed of each time through the suite, which is one sample."""
+    speeds = []
+    for asked in zip_longest(*(batch.exchanges for batch in batches)):
+        answers = [each for each in asked if each and not each.error]
+        tokens = sum(answer.output_tokens or 0 for answer in answers)
+        if seconds := sum(answer.ended_s - answer.sent_s for answer in answers):
+            speeds.append(tokens / seconds)
+    return speeds
 
 
 def _length(scenario: str, answers: list[Exchange]) -> Point:

@@ -124,6 +124,4 @@ class SwapOptions(Settings):
     beside: Beside = Field(
         [], description="Up to four models to change from, each as MODEL:QUANT."
     )
-    repetitions: FixedRepetitions = Field(
-        3, description="The timed starts of each kind."
-    )
+    repetitions: Repetitions = Field(3, description="The timed starts of each kind.")

@@ -46,6 +46,11 @@ class ProtocolSpec(Protocol):
     needs_harnesses: bool = False  # Inspect AI and the others, which a host installs
     # Takes the names of the varied settings, and raises ValueError to refuse them.
     check_variant: Callable[[EngineSpec, set[str]], None] | None = None
+    prefers_llama_bench: bool = False  # to a server, on an engine that has it
+    # For sharing `repetitions` out between an experiment's rounds: how many of them
+    # give no sample, and whether fewer would be another workload.
+    discarded_repetitions: int = 0
+    repetitions_shape_the_load: bool = False
 
     @property
     def engines(self) -> tuple[str, ...]:
@@ -85,6 +90,7 @@ _DECLARED = (
         headline=("decode_tps", "prefill_tps"),
         options=options.BenchOptions,
         check_variant=_check_bench_variant,
+        prefers_llama_bench=True,
     ),
     ProtocolSpec(
         name="live",
@@ -96,6 +102,7 @@ _DECLARED = (
         headline=("live_tps",),
         usual_output_tokens=256,
         options=options.LiveOptions,
+        discarded_repetitions=1,
     ),
     ProtocolSpec(
         name="sustained",
@@ -131,6 +138,7 @@ _DECLARED = (
         headline=("decode_tps",),
         stands_in=True,
         options=options.ConcurrencyOptions,
+        repetitions_shape_the_load=True,
     ),
     ProtocolSpec(
         name="footprint",

@@ -154,6 +154,11 @@ def variants_of(variant: Mapping[str, object]) -> list[dict[str, Any]]:
     return [dict(zip(variant, values, strict=True)) for values in combinations]
 
 
+def asks_for_the_cpu(variant: Mapping[str, object]) -> bool:
+    """Return whether a variant leaves all the weights to the CPU on purpose."""
+    return variant.get("backend") == "CPU" or variant.get("n_gpu_layers") == 0
+
+
 def rope_scale_of(variant: Mapping[str, Any]) -> int:
     """Return how many times a variant stretches the model's context."""
     if "rope_scaling" not in variant:

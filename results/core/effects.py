@@ -1,0 +1,102 @@
+"""What a variant did to one figure, with a 95% confidence interval.
+
+Repetitions within one start of an engine share its luck, so the independent unit is a
+round. Only figures that have no rounds are judged by their repetitions.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+from results.core.comparing import Verdict, compare, within_noise
+from results.core.figures import ComparableFigure
+from results.core.preference import SPILL
+from workers.contract import Summary, paired_margin, unpaired_margin
+
+WIDEST_MARGIN = 20  # of a logarithm; a wider one says no more, and may overflow
+# What else a setting changes by its nature.
+COMES_WITH = {
+    "build": ("engine_build",),
+    "backend": ("engine_build", "gpu_count"),
+    "n_gpu_layers": ("gpu_count",),
+    "tensor_parallel_size": ("gpu_count",),
+    "variant": ("gpu_count",),
+}
+
+
+class SampledFigure(ComparableFigure, Protocol):
+    n: int | None
+    round_means: Mapping[str, float]
+
+
+class Interval(NamedTuple):
+    low: float  # as a ratio
+    high: float
+    rounds: int  # 0 if it is from repetitions
+
+
+@dataclass(frozen=True)
+class Effect:
+    verdict: Verdict
+    interval: Interval | None = None
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether the variant may well have changed nothing."""
+        if self.interval:
+            return self.interval.low <= 1 <= self.interval.high
+        return self.verdict.tie
+
+
+def effect_of(variant: SampledFigure, baseline: SampledFigure) -> Effect:
+    verdict = _compared(variant, baseline)
+    if not verdict.ratio:
+        return Effect(verdict)
+    margin, rounds = _margin(variant, baseline)
+    if margin is None:
+        return Effect(verdict)
+    factor = math.exp(min(margin, WIDEST_MARGIN))
+    interval = Interval(verdict.ratio / factor, verdict.ratio * factor, rounds)
+    return Effect(verdict, interval)
+
+
+def changed_settings(
+    variant: ComparableFigure, baseline: ComparableFigure | None
+) -> dict[str, str]:
+    """Return the settings that a variant has and its baseline has not."""
+    usual = baseline.settings if baseline else {}
+    return dict(sorted(variant.settings.items() - usual.items()))
+
+
+def _compared(variant: SampledFigure, baseline: SampledFigure) -> Verdict:
+    verdict = compare(variant, baseline, "config")
+    changed = variant.settings.items() ^ baseline.settings.items()
+    excused = {aspect for name, _ in changed for aspect in COMES_WITH.get(name, ())}
+    # A job's configs all ran one protocol, though one that spilled is filed apart.
+    if variant.round_means and SPILL in (variant.protocol, baseline.protocol):
+        excused.add("protocol")
+    if verdict.comparable or verdict.differences.keys() - excused:
+        return verdict
+    ratio = (variant.value or 0) / baseline.value if baseline.value else None
+    tie = within_noise(variant, baseline)
+    return replace(verdict, differences={}, ratio=ratio, tie=tie)
+
+
+def _margin(a: SampledFigure, b: SampledFigure) -> tuple[float | None, int]:
+    """Return half the interval's width on a log scale, and the rounds it rests on."""
+    if a.round_means or b.round_means:
+        pairs = [
+            (mean, b.round_means[number])
+            for number, mean in a.round_means.items()
+            if mean and b.round_means.get(number)
+        ]
+        return (paired_margin(pairs) if len(pairs) > 1 else None), len(pairs)
+    of_a, of_b = _summary(a), _summary(b)
+    return (unpaired_margin(of_a, of_b) if of_a and of_b else None), 0
+
+
+def _summary(figure: SampledFigure) -> Summary | None:
+    if not (figure.value and figure.stddev and figure.n and figure.n > 1):
+        return None
+    return Summary(figure.value, figure.stddev, figure.n)

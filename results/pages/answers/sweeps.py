@@ -1,0 +1,186 @@
+"""One job's variants of a setting, as a curve with its best value."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count
+
+from results.core import display
+from results.core.batches import grouped
+from results.core.effects import effect_of
+from results.core.records import config_settings
+from results.core.vocabulary.metrics import METRICS
+from results.core.vocabulary.protocols import PROTOCOLS
+from results.models import FigureVersion
+from results.models.figures import VersionQuerySet
+from results.pages.answers import charts
+from results.pages.answers.claims import a_setup
+from results.pages.answers.parts import Chart, dotted, shown, tickable
+from results.pages.answers.scope import MAX_OPTIONS, Scope
+from results.pages.answers.trials import DIRECTIONS, VERDICT_COLUMNS, Trial, trials_of
+from results.pages.listing import Listing, Row, natural_key, of_rows
+from results.pages.sentences import Sentence, listed
+from results.pages.tables import Cell, Column
+from workers.contract import CONFIG_KEYS, VARIANTS
+
+SWEEPABLE = {
+    CONFIG_KEYS.get(name, name)
+    for variant in VARIANTS.values()
+    for name in variant.model_fields
+}
+
+
+@dataclass
+class Sweep:
+    """One figure of each of a job's variants, or the gap in its place."""
+
+    swept: list[str]  # the settings; the first lies along the curve
+    trials: list[Trial]
+
+    @property
+    def measured(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.variant.value is not None]
+
+    @property
+    def best(self) -> Trial:
+        sign = DIRECTIONS[METRICS[self.measured[0].variant.metric].better]
+        return max(self.measured, key=lambda trial: sign * (trial.variant.value or 0))
+
+    def label(self, trial: Trial, start: int = 0) -> str:
+        settings = trial.variant.settings
+        return " ".join(f"{name}={settings[name]}" for name in self.swept[start:])
+
+    def link(self, trial: Trial) -> Cell:
+        return Cell(self.label(trial), trial.variant.get_absolute_url())
+
+
+def sweeps_among(scope: Scope, figures: VersionQuerySet) -> dict[int, str]:
+    """Return the newest sweeps' names, by the run of their baseline."""
+    of_jobs = figures.filter(run__baseline__gt=0).order_by()
+    counted = of_jobs.values("run__baseline").annotate(runs=Count("run", distinct=True))
+    several = counted.filter(runs__gt=1).order_by("-run__baseline")
+    ids = list(several.values_list("run__baseline", flat=True)[:MAX_OPTIONS])
+    columns = ("run__baseline", "model", "quant", "hardware", "date", "config")
+    rows = of_jobs.filter(run__baseline__in=ids).values_list(*columns).distinct()
+    by_baseline = grouped(rows, lambda row: row[0])
+
+    names = {}
+    for run_id in ids:
+        _, model, quant, hardware, date, _ = by_baseline[run_id][0]
+        if swept := _swept([row[-1] for row in by_baseline[run_id]]):
+            machine = scope.catalog.machine_by_id[hardware].name if hardware else ""
+            weights = f"{scope.catalog.model_by_id[model].name} {quant}".strip()
+            names[run_id] = dotted(" × ".join(swept), weights, machine, date)
+    return names
+
+
+def _swept(configs: list[str]) -> list[str]:
+    """Return the settings that all have and that vary, with the most values first."""
+    every = [config_settings(config) for config in configs]
+    shared = sorted(SWEEPABLE.intersection(*every))
+    counts = {name: len({settings[name] for settings in every}) for name in shared}
+    varying = [name for name in shared if counts[name] > 1]
+    return sorted(varying, key=lambda name: -counts[name])
+
+
+def load_sweep(scope: Scope, figures: VersionQuerySet, baseline: int) -> Sweep | None:
+    """Return the sweep at the figure that the reader chose, if it has any."""
+    variants = scope.fetch(figures.filter(run__baseline=baseline).order_by("figure_id"))
+    rankable = [
+        figure
+        for figure in variants
+        if figure.value is not None and METRICS[figure.metric].better != "neither"
+    ]
+    rankable.sort(key=_headline_first)
+    offered = {_point_name(figure): figure for figure in rankable}
+    point = scope.choose("point", "Figure", list(offered))
+    if point is None:
+        return None
+    # A gap with no metric stands for every figure of its run.
+    chosen = [one for one in variants if not one.metric or _point_name(one) == point]
+    swept = _swept([figure.config for figure in variants])
+    sweep = Sweep(swept, trials_of(scope, chosen))
+    sweep.trials.sort(key=lambda trial: natural_key(sweep.label(trial)))
+    return sweep
+
+
+def _headline_first(figure: FigureVersion) -> tuple[int, bool]:
+    headline = PROTOCOLS[figure.protocol].headline
+    place = (*headline, figure.metric).index(figure.metric)
+    return place, not figure.headline
+
+
+def _point_name(figure: FigureVersion) -> str:
+    return dotted(METRICS[figure.metric].label, display.workload(figure))
+
+
+def claims_of(sweep: Sweep) -> list[Sentence]:
+    best = sweep.best
+    metric = METRICS[best.variant.metric]
+    says = [
+        Sentence(
+            "{} has the best {} of this sweep, {} {}, for {}.",
+            sweep.link(best),
+            metric.label_in_a_sentence,
+            shown(best.variant),
+            metric.unit,
+            a_setup(best.variant),
+        )
+    ]
+    if best.effect and best.percent is not None:
+        words = "That is {} against the baseline{}"
+        if best.effect.is_unclear:
+            words += ", which is no clear difference"
+        elif best.gain < 0:
+            words += ", so the baseline is better still"
+        says.append(Sentence(f"{words}.", best.change, best.with_its_interval))
+    rivals = [
+        sweep.link(trial)
+        for trial in sweep.measured
+        if trial is not best and effect_of(trial.variant, best.variant).is_unclear
+    ]
+    if rivals:
+        says.append(Sentence("It cannot be told from {}.", listed(rivals)))
+    return says
+
+
+def curve_of(sweep: Sweep) -> Chart:
+    best = sweep.best
+    steps = []
+    for trial in sweep.measured:
+        spread = None
+        if trial.baseline and trial.baseline.value and trial.bounds:
+            low, high = (trial.baseline.value * (1 + end / 100) for end in trial.bounds)
+            spread = low, high
+        step = charts.Step(
+            setting=trial.variant.settings[sweep.swept[0]],
+            value=trial.variant.value or 0,
+            series=sweep.label(trial, start=1) or "Variants",
+            remark="best" if trial is best else "",
+            spread=spread,
+        )
+        steps.append(step)
+    metric = METRICS[best.variant.metric]
+    title = f"{metric.label} by {sweep.swept[0]}"
+    if any(step.spread for step in steps):
+        title += "; a whisker that crosses the baseline is no clear difference"
+    baseline = best.baseline.value if best.baseline else None
+    return charts.curve(title, (sweep.swept[0], metric.unit), steps, baseline)
+
+
+def listing_of(sweep: Sweep) -> Listing[Row]:
+    best = sweep.best
+    metric = METRICS[best.variant.metric]
+    rows = []
+    if best.baseline:
+        config = best.baseline.config or "the defaults"
+        name = Cell("Baseline", best.baseline.get_absolute_url(), below=config)
+        rows.append([name, tickable(best.baseline), Cell(), Cell(), Cell()])
+    for trial in sweep.trials:
+        value = tickable(trial.variant, best=trial is best)
+        rows.append(
+            [sweep.link(trial), value, trial.change, trial.interval, trial.verdict]
+        )
+    columns = [Column("Variant"), Column(metric.label, metric.unit), *VERDICT_COLUMNS]
+    listing = of_rows("sweep", "This sweep", columns, rows)
+    listing.is_summary = True
+    return listing

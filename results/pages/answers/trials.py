@@ -1,0 +1,128 @@
+"""A variant's figure beside its own baseline's, and the cells that judge it."""
+
+from dataclasses import dataclass
+
+from results.core.batches import batched
+from results.core.effects import Effect, changed_settings, effect_of
+from results.core.verdicts import in_words
+from results.core.vocabulary.metrics import METRICS
+from results.models import FigureVersion, Run
+from results.pages.answers.parts import computed
+from results.pages.answers.scope import Scope
+from results.pages.sentences import Sentence
+from results.pages.tables import Cell, Column
+
+VERDICT_COLUMNS = [Column("Change", "%"), Column("95% interval"), Column("Verdict")]
+DIRECTIONS = {"higher": 1, "lower": -1, "neither": 0}
+FINE_BELOW = 10  # percent; an interval of a smaller change needs a decimal
+
+
+@dataclass
+class Trial:
+    variant: FigureVersion
+    baseline: FigureVersion | None = None
+    effect: Effect | None = None
+    why_no_effect: str = ""
+
+    @property
+    def settings(self) -> str:
+        """What it changed, or else its whole config."""
+        changed = changed_settings(self.variant, self.baseline)
+        pairs = " ".join(f"{name}={value}" for name, value in changed.items())
+        return pairs or self.variant.config or "the defaults"
+
+    @property
+    def percent(self) -> float | None:
+        if self.effect is None or self.effect.verdict.ratio is None:
+            return None
+        return 100 * (self.effect.verdict.ratio - 1)
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """The ends of the change's interval, in percent."""
+        if not (self.effect and self.effect.interval):
+            return None
+        low, high, _ = self.effect.interval
+        return 100 * (low - 1), 100 * (high - 1)
+
+    @property
+    def gain(self) -> float:
+        """The change in percent if it is clear, positive where it is for the better."""
+        if self.effect is None or self.effect.is_unclear:
+            return 0
+        return (self.percent or 0) * DIRECTIONS[METRICS[self.variant.metric].better]
+
+    @property
+    def change(self) -> Cell:
+        if self.baseline is None:
+            return Cell()
+        figures = (self.variant, self.baseline)
+        return computed(self.percent, self._as_percent, *figures, marks="")
+
+    @property
+    def interval(self) -> Cell:
+        if self.percent is None:
+            return Cell()
+        if not (self.effect and self.effect.interval and self.bounds):
+            return Cell("none", gap=True, below="too few samples")
+        rounds = self.effect.interval.rounds
+        basis = f"{rounds} paired rounds" if rounds else "one start each"
+        low, high = map(self._as_percent, self.bounds)
+        return Cell(f"{low} to {high}", self.variant.get_absolute_url(), below=basis)
+
+    @property
+    def with_its_interval(self) -> Sentence:
+        """The words that follow its change in a sentence."""
+        if self.bounds is None:
+            return Sentence("")
+        return Sentence(" (95% interval {})", self.interval)
+
+    @property
+    def verdict(self) -> Cell:
+        if self.effect is None:
+            return Cell(self.why_no_effect)
+        if self.effect.interval is None:
+            return Cell(in_words(self.effect.verdict))
+        if self.effect.is_unclear:
+            return Cell("No clear difference.")
+        if self.gain:
+            return Cell("Better." if self.gain > 0 else "Worse.")
+        return Cell("Higher." if (self.percent or 0) > 0 else "Lower.")
+
+    def _as_percent(self, percent: float) -> str:
+        is_fine = self.bounds is not None and abs(percent) < FINE_BELOW
+        return f"{percent:+.1f}%" if is_fine else f"{percent:+,.0f}%"
+
+
+def trials_of(scope: Scope, variants: list[FigureVersion]) -> list[Trial]:
+    """Set each figure against the same one of the run that its own job began with."""
+    runs = Run.everything.filter(pk__in={variant.run_id for variant in variants})
+    baseline_runs = dict(runs.values_list("pk", "baseline"))
+    baselines = {}
+    of_baselines = scope.public_figures.filter(run__in=set(baseline_runs.values()))
+    for figure in scope.fetch(of_baselines):
+        baselines[figure.run_id, figure.metric, figure.workload] = figure
+    _attach_round_means(scope, [*variants, *baselines.values()])
+
+    trials = []
+    for variant in variants:
+        run_id = baseline_runs[variant.run_id]
+        baseline = baselines.get((run_id, variant.metric, variant.workload))
+        if variant.outcome != "ok":
+            why = variant.note or f"It is {variant.outcome}."
+            trials.append(Trial(variant, baseline, why_no_effect=why))
+        elif baseline:
+            trials.append(Trial(variant, baseline, effect_of(variant, baseline)))
+        else:
+            why = "The baseline has no such figure." if run_id else "No baseline."
+            trials.append(Trial(variant, why_no_effect=why))
+    return trials
+
+
+def _attach_round_means(scope: Scope, figures: list[FigureVersion]) -> None:
+    for batch in batched(figures):
+        ids = [figure.figure_id for figure in batch]
+        stored = scope.public_figures.filter(figure__in=ids)
+        means = dict(stored.values_list("figure", "round_means"))
+        for figure in batch:
+            figure.round_means = means[figure.figure_id]

@@ -1,0 +1,115 @@
+"""`/experiments/` judges interleaved runs by their rounds, and draws their sweeps."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.builders import MACHINE, load, sheet
+from tests.support.pages import html_of, table_rows, words
+from workers.contract import EngineBuild, JobSpec, Pass, Receipt
+from workers.contract.receipt import Command
+
+pytestmark = pytest.mark.django_db
+
+BASELINE = [100, 90, 80]  # the host slows down as it warms up
+
+
+def job(name, speeds_by_value, baseline=BASELINE):
+    """Return a receipt with a speed for each round, or the cause of a failure."""
+    configs = [({}, baseline)]
+    configs += [({name: value}, speeds) for value, speeds in speeds_by_value.items()]
+    passes = []
+    for index in range(len(baseline)):
+        for variant, speeds in configs:
+            engine = EngineBuild(name="llama.cpp", build=variant.get("build", "b1"))
+            record = Pass(engine=engine, variant=variant, quant="Q8_0", round=index + 1)
+            if isinstance(speeds, str):
+                record.failure = speeds
+            else:
+                record.commands = [llama_bench(speeds[index])]
+            passes.append(record)
+    spec = JobSpec(model="Tiny", quant="Q8_0", engine="llama.cpp", protocol="bench")
+    spec.hardware, now = "Card A", datetime.now(UTC)
+    times = {"started_at": now, "finished_at": now}
+    receipt = Receipt(
+        worker_version="1", job=spec, machine=MACHINE, passes=passes, **times
+    )
+    return receipt.model_dump_json().encode()
+
+
+def llama_bench(speed):
+    row = {"n_prompt": 0, "n_gen": 128, "avg_ts": speed, "samples_ts": [speed]}
+    stdout = json.dumps([row])
+    return Command(argv=["llama-bench"], exit_code=0, stdout=stdout, stderr="")
+
+
+def read(client, table, **query):
+    page = html_of(client.get("/experiments/", query))
+    rows = table_rows(page.find(id=table).find_next("table"))
+    return page, [{name: words(cell) for name, cell in row.items()} for row in rows]
+
+
+def test_pairing_finds_a_gain_that_drift_would_hide(client):
+    load(job("threads", {4: [105, 95.4, 83.2]}))
+
+    page, [row] = read(client, "experiments")
+
+    # The ratios are 1.05, 1.06 and 1.04: t of 4.303 times 0.00952 / √3 is 2.37%.
+    assert row["Change"] == "+5.0%"
+    assert row["95% interval"].startswith("+2.6% to +7.6%")
+    assert "3 paired rounds" in row["95% interval"]
+    assert row["Verdict"] == "Better."
+    assert "+5.0% in decode (95% interval +2.6% to +7.6%)" in words(page)
+
+
+def test_a_sweep_leads_with_its_best_value_and_its_curve(client):
+    speeds = {
+        1: [50, 45, 41],
+        4: [130, 119, 104],
+        16: [131, 115, 105],
+        64: "No memory.",
+    }
+    load(job("threads", speeds))
+
+    page, rows = read(client, "sweep")
+
+    assert "threads=4 has the best decode of this sweep" in words(page)
+    assert "It cannot be told from threads=16." in words(page)
+    verdicts = [row["Verdict"] for row in rows]
+    assert verdicts == ["–", "Worse.", "Better.", "Better.", "No memory."]
+    curve, level = json.loads(page.select_one(".charts script").text)["data"]
+    assert (curve["x"], curve["text"]) == ([1, 4, 16], ["", "best", ""])
+    assert level["y"] == [90, 90]
+
+
+def test_each_job_is_judged_by_its_own_baseline(client):
+    load(job("threads", {1: [50, 45, 41], 4: [130, 119, 104]}))
+    load(job("threads", {1: [50, 45, 41], 4: [130, 119, 104]}, [200, 181, 160]))
+
+    newest, _ = read(client, "sweep")
+    older = newest.select("[name=sweep] option")[-1]["value"]
+
+    assert "so the baseline is better still" in words(newest)
+    assert "That is +31% against" in words(read(client, "sweep", sweep=older)[0])
+    overview, _ = read(client, "experiments", sweep="all")
+    assert "The worst change is -75%" in words(overview)
+
+
+def test_a_build_may_differ_where_it_is_the_variant(client):
+    load(job("build", {"b2": [101, 89, 81]}))
+
+    _, [row] = read(client, "experiments")
+
+    assert row["Verdict"] == "No clear difference."
+
+
+def test_runs_without_rounds_say_what_their_interval_rests_on(client):
+    spread = {"n": 5, "stddev": 1}
+    variant = {"run": "r2", "baseline": "r1", "config": "threads=4", "value": 60}
+    load(sheet(spread, spread | variant))
+
+    _, [row] = read(client, "experiments")
+
+    assert row["95% interval"].startswith("+17% to +23%")
+    assert "one start each" in row["95% interval"]

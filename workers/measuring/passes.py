@@ -1,0 +1,138 @@
+"""Runs a job's planned passes, round by round."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workers.contract import AUTO, JobSpec, Pass
+from workers.core.config import HostConfig
+from workers.core.errors import JobError, RefusedError
+from workers.core.progress import Tracker
+from workers.engines.running import RunningServer
+from workers.measuring.plan import PlannedPass
+from workers.measuring.rounds import rounds_of
+from workers.protocols import PROTOCOLS
+from workers.protocols.session import Session
+from workers.system import power_limits
+from workers.system.sampling import watching_other_load
+
+
+@dataclass
+class _Contender:
+    """One config of a job, with its passes so far."""
+
+    planned: PlannedPass
+    records: list[Pass] = field(default_factory=list)
+
+    @property
+    def is_out(self) -> bool:
+        return any(record.refusal or record.failure for record in self.records)
+
+
+def run_passes(
+    job: JobSpec,
+    plan: list[PlannedPass],
+    config: HostConfig,
+    tracker: Tracker,
+    scratch: Path,
+) -> list[Pass]:
+    """Return the passes in the order in which they ran. Every other round is reversed.
+
+    A value of a sweep that fails is a gap, unless they all do.
+    """
+    contenders = [_Contender(planned) for planned in plan]
+    rounds = rounds_of(job)
+    passes = []
+    for number, job_of_round in enumerate(rounds, 1):
+        for contender in contenders if number % 2 else contenders[::-1]:
+            if contender.is_out:
+                continue
+            planned = contender.planned
+            session = Session(
+                job=job_of_round,
+                config=config,
+                engine=planned.engine,
+                weights=planned.weights,
+                draft=planned.draft,
+                record=_new_record(job, planned, number if len(rounds) > 1 else 0),
+                tracker=tracker,
+                scratch=scratch,
+                rounds=len(rounds),
+                earlier_rounds=list(contender.records),
+            )
+            with tracker.within(_heading(session)):
+                record = _run_pass(session, planned)
+            passes += [record, *session.further_passes]
+            contender.records.append(record)
+            if record.refusal and not planned.variant:
+                return passes
+            _require_a_working_variant(contenders)
+    return passes
+
+
+def _heading(session: Session) -> str:
+    if not session.job.variant:
+        return ""
+    settings = [f"{name}={value}" for name, value in session.record.variant.items()]
+    config = " ".join(settings)[:80] or "baseline"
+    return f"Round {session.record.round or 1} of {session.rounds}, {config}"
+
+
+def _require_a_working_variant(contenders: list[_Contender]) -> None:
+    variants = [each for each in contenders if each.planned.variant]
+    causes = [each.records[0].failure if each.records else "" for each in variants]
+    if causes and all(causes):
+        raise JobError(causes[0])
+
+
+def _new_record(job: JobSpec, planned: PlannedPass, round_number: int) -> Pass:
+    engine = planned.engine
+    record = Pass(
+        engine=engine.describe(),
+        variant=planned.variant,
+        named_variant=planned.named_variant,
+        round=round_number,
+        repeats_until_precise=job.options.get("repetitions") == AUTO,
+    )
+    if planned.weights:
+        record.weights = planned.weights.used
+        record.quant = planned.weights.used.quant
+    if isinstance(engine, RunningServer):
+        record.quant = engine.server.quant
+        record.remote = not engine.server.is_local
+    return record
+
+
+def _run_pass(session: Session, planned: PlannedPass) -> Pass:
+    try:
+        with _power_limit(session):
+            _run_protocol(session)
+    except RefusedError as refusal:
+        session.record.refusal = str(refusal)
+        session.record.commands.append(refusal.log)
+    except JobError as error:
+        if not (error.permanent and planned.variant):
+            raise
+        failed = _new_record(session.job, planned, session.record.round)
+        failed.failure = str(error)
+        return failed
+    return session.record
+
+
+def _power_limit(session: Session) -> AbstractContextManager[None]:
+    watts = session.record.variant.get("power_limit")
+    if watts is None:
+        return nullcontext()
+    devices = [] if session.is_cpu_only else session.engine.devices(session.tracker)
+    addresses = [device.address for device in devices]
+    return power_limits.limited(session.config, addresses, watts)
+
+
+def _run_protocol(session: Session) -> None:
+    run = PROTOCOLS[session.job.protocol]
+    other_load = session.record.other_load
+    owns_engine = session.weights is not None
+    with watching_other_load(
+        session.config, other_load, owns_engine=owns_engine, devices=session.devices
+    ):
+        run(session)

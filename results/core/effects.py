@@ -14,6 +14,7 @@ from results.core.figures import ComparableFigure
 from results.core.preference import SPILL
 from workers.contract import Summary, paired_margin, unpaired_margin
 
+ACCURACY = "accuracy_pct"
 WIDEST_MARGIN = 20  # of a logarithm; a wider one says no more, and may overflow
 # What else a setting changes by its nature.
 COMES_WITH = {
@@ -97,6 +98,9 @@ def _margin(a: SampledFigure, b: SampledFigure) -> tuple[float | None, int]:
 
 
 def _summary(figure: SampledFigure) -> Summary | None:
-    if not (figure.value and figure.stddev and figure.n and figure.n > 1):
+    value, stddev, n = figure.value, figure.stddev, figure.n
+    if not (value and n and n > 1):
         return None
-    return Summary(figure.value, figure.stddev, figure.n)
+    if figure.metric == ACCURACY and value < 100:  # each task scores 0 or 100
+        stddev = math.sqrt(value * (100 - value) * n / (n - 1))
+    return Summary(value, stddev, n) if stddev else None

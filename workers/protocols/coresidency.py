@@ -13,6 +13,7 @@ import psutil
 
 from workers.client.overlapping import Lane, Overlap
 from workers.contract.deriving.runs import ENOUGH_POWER_SAMPLES
+from workers.contract.deriving.sharing import decodes_at_once
 from workers.contract.receipt import (
     Batch,
     MemoryUse,
@@ -25,6 +26,7 @@ from workers.contract.specs.beside import models_beside
 from workers.contract.specs.options import CoresidencyOptions
 from workers.core.errors import JobError, RefusedError
 from workers.protocols.conversation import Conversation
+from workers.protocols.repeating import restarting
 from workers.protocols.session import Session, tokens_needed
 from workers.protocols.watts import gives_watts, limit_of, sensors_of, watts_of
 from workers.system import power
@@ -156,6 +158,17 @@ class SharedCard:
         self, talks: list[Conversation], scenario: SharingScenario
     ) -> list[Phase]:
         """Keep those servers generating, and record a phase in the pass of each."""
+        phases: list[Phase] = []
+        latest = partial(decodes_at_once, phases)
+        for count in restarting(talks[0].session, self.repetitions, latest):
+            phases[:] = self._overlap(talks, scenario, count)
+        for talk, phase in zip(talks, phases, strict=True):
+            talk.session.record.phases.append(phase)
+        return phases
+
+    def _overlap(
+        self, talks: list[Conversation], scenario: SharingScenario, repetitions: int
+    ) -> list[Phase]:
         labels = " and ".join(talk.session.label for talk in talks)
         self.tracker.report(f"Timing {labels} ({scenario})")
         lanes = []
@@ -164,7 +177,7 @@ class SharedCard:
             lanes.append(Lane(talk.server.endpoint, next_prompt))
         with _sampling_power(talks) as (trace, needed_s):
             output_tokens = self.workload.output_tokens or 1
-            overlap = Overlap(lanes, output_tokens, self.repetitions, needed_s)
+            overlap = Overlap(lanes, output_tokens, repetitions, needed_s)
             lag_s = overlap.run(self.tracker)
 
         phases = []
@@ -176,8 +189,6 @@ class SharedCard:
             talk.require_a_live_engine(batch.exchanges)
             phases.append(Phase(scenario=scenario, batch=batch))
         phases[0].power = trace
-        for talk, phase in zip(talks, phases, strict=True):
-            talk.session.record.phases.append(phase)
         return phases
 
 

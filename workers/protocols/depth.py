@@ -3,11 +3,14 @@
 A second start of the engine, with its prefix cache on, then times the warm waits.
 """
 
+import math
+
 from workers.client import prompts
 from workers.contract.receipt import Batch, Workload
 from workers.contract.specs.options import DepthOptions
 from workers.core.errors import JobError
 from workers.protocols.conversation import Conversation
+from workers.protocols.repeating import FEWEST_SAMPLES
 from workers.protocols.session import Session
 
 WARM = ["warm_ttft_ms"]
@@ -24,7 +27,10 @@ def run(session: Session) -> None:
                 workload = Workload(depth=depth, output_tokens=output_tokens)
                 _measure(talk, workload, options)
     if depths := _depths_reached(session):
-        _measure_warm_waits(talk, depths, tokens, options.repetitions)
+        repetitions = options.repetitions
+        if not isinstance(repetitions, int):  # `auto` goes by the cold pass's decode
+            repetitions = math.ceil(FEWEST_SAMPLES / session.rounds)
+        _measure_warm_waits(talk, depths, tokens, repetitions)
 
 
 def _tokens_to_allow_for(options: DepthOptions, limit: int | None) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from workers.contract.deriving.figures import Point
@@ -61,6 +61,32 @@ def each_repetition(session: "Session", repetitions: Repetitions) -> Iterator[in
     """Do the same, for a protocol that makes its repetitions one by one."""
     for count in repeating(session, repetitions):
         yield from range(count)
+
+
+def restarting(
+    session: "Session", repetitions: Repetitions, latest: Callable[[], list[Point]]
+) -> Iterator[int]:
+    """Yield ever larger counts, for a measurement that cannot be added to.
+
+    Each replaces the one before, whose figures `latest` gives.
+    """
+    if isinstance(repetitions, int):
+        yield repetitions
+        return
+
+    deadline = time.monotonic() + session.config.auto_budget_s
+    count = FEWEST_SAMPLES
+    while True:
+        began = time.monotonic()
+        yield count
+        if all(_is_precise_enough(point, session) for point in latest() if point.n):
+            return
+        now = time.monotonic()
+        affordable = int((deadline - now) * count / (now - began))
+        larger = min(3 * count, affordable, MAX_REPETITIONS)
+        if larger <= count:
+            return
+        count = larger
 
 
 def _leading_points(session: "Session") -> dict[Asked, Point]:

@@ -71,6 +71,7 @@ class Session:
             model=named,
             quant=weights.used.quant,
             weights=weights.used,
+            repeats_until_precise=self.record.repeats_until_precise,
             other_load=self.record.other_load,  # one watch covers both
         )
         scratch = Path(tempfile.mkdtemp(dir=self.scratch))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from results.core.batches import batched
-from results.core.effects import Effect, changed_settings, effect_of
+from results.core.effects import ACCURACY, Effect, changed_settings, effect_of
 from results.core.verdicts import in_words
 from results.core.vocabulary.metrics import METRICS
 from results.models import FigureVersion, Run
@@ -64,9 +64,11 @@ class Trial:
         if self.percent is None:
             return Cell()
         if not (self.effect and self.effect.interval and self.bounds):
-            return Cell("none", gap=True, below="too few samples")
+            return Cell("none", gap=True, below="no usable spread")
         rounds = self.effect.interval.rounds
         basis = f"{rounds} paired rounds" if rounds else "one start each"
+        if self.variant.metric == ACCURACY:
+            basis = "unpaired tasks"
         low, high = map(self._as_percent, self.bounds)
         return Cell(f"{low} to {high}", self.variant.get_absolute_url(), below=basis)
 

@@ -113,3 +113,13 @@ def test_runs_without_rounds_say_what_their_interval_rests_on(client):
 
     assert row["95% interval"].startswith("+17% to +23%")
     assert "one start each" in row["95% interval"]
+
+
+def test_a_few_more_solved_tasks_are_no_clear_difference(client):
+    solved = {"protocol": "accuracy", "metric": "accuracy_pct", "n": 50}
+    variant = {"run": "r2", "baseline": "r1", "config": "thinking=on", "value": 60}
+    load(sheet(solved, solved | variant))
+
+    _, [row] = read(client, "experiments")
+
+    assert (row["Change"], row["Verdict"]) == ("+20%", "No clear difference.")

@@ -207,3 +207,28 @@ def test_a_broken_model_of_a_known_architecture_is_a_failure(smol_job, host, tmp
         measured(smol_job, host)
 
     assert str(tmp_path) not in str(raised.value)
+
+
+def test_scaling_serves_past_the_native_context(smol_job, host):
+    settings = {"rope_scaling": "yarn", "rope_scale": 2, "ctx": 16_384}
+
+    receipt, _ = measured(smol_job, host, protocol="footprint", **settings)
+
+    scaled = receipt.passes[1]
+    assert (scaled.weights.native_context, scaled.boots[0].context) == (8192, 16_384)
+    assert "freq_scale    = 0.5" in boot_log(scaled)
+
+
+@pytest.mark.parametrize(
+    ("engine", "logged"),
+    [
+        ("llama.cpp", ["n_threads = 3", "n_batch       = 96"]),
+        ("Ollama", ["NumThreads:3", "BatchSize:96"]),
+    ],
+)
+def test_threads_and_batch_reach_the_engine(smol_job, host, engine, logged):
+    settings = {"protocol": "footprint", "threads": 3, "batch": 96}
+
+    receipt, _ = measured(smol_job, host, engine=engine, **settings)
+
+    assert [words for words in logged if words not in boot_log(receipt.passes[1])] == []

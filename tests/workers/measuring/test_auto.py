@@ -18,7 +18,7 @@ SERVED = [
 SMALL = {
     "prompt_tokens": 32,
     "output_tokens": 16,
-    "depth": 0,
+    "depth": 64,
     "concurrency": 2,
     "pause_s": 0,
 }

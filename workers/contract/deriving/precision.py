@@ -12,9 +12,13 @@ TIMED = ("_tps", "_ms", "_s")  # the endings of metrics that repeating makes sur
 
 
 def leading_points(points: Iterable[Point], protocol: str) -> dict[Asked, Point]:
-    """Return the figure that each workload is repeated for: its first headline one."""
+    """Return the figure that each workload is repeated for: its first headline one.
+
+    Under a protocol whose headline is not timed, it is decode.
+    """
     spec = PROTOCOL_SPECS.get(protocol)
     metrics = [name for name in spec.headline if name.endswith(TIMED)] if spec else []
+    metrics = metrics or ["decode_tps"]
     timed = [point for point in points if point.metric in metrics and point.n]
     leading: dict[Asked, Point] = {}
     for point in sorted(timed, key=lambda point: metrics.index(point.metric)):

@@ -35,6 +35,12 @@ def sharing_points(receipt: Receipt, record: Pass) -> Iterator[Point]:
             yield replace(point, scenario=phase.scenario)
 
 
+def decodes_at_once(phases: list[Phase]) -> list[Point]:
+    """Return the decode figure of each of the phases that ran at the same time."""
+    points = [one for phase in phases for one in batch_points(_counted(phase, phases))]
+    return [point for point in points if point.metric == "decode_tps"]
+
+
 def _at_once(receipt: Receipt, phase: Phase) -> list[Phase]:
     """Return the phases that ran at the same time as this one, itself included."""
     if phase.scenario != "together":

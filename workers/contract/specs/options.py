@@ -8,7 +8,6 @@ from pydantic import Field, StringConstraints
 from workers.contract.messages import Quant
 from workers.contract.specs.beside import Beside
 from workers.contract.specs.settings import (
-    MAX_REPETITIONS,
     Depths,
     OptionalCounts,
     PairedCounts,
@@ -22,7 +21,6 @@ from workers.contract.specs.settings import (
 PromptText = Annotated[
     str, StringConstraints(min_length=1, max_length=20_000, pattern=r"^[^\x00]*$")
 ]
-FixedRepetitions = Annotated[int, Field(ge=1, le=MAX_REPETITIONS)]  # never auto
 Quants = Annotated[list[Quant], Field(min_length=1, max_length=12)]
 
 
@@ -115,7 +113,7 @@ class CoresidencyOptions(Settings):
     output_tokens: list[Tokens] = Field(
         [128], min_length=1, max_length=1, description="Each answer's length."
     )
-    repetitions: FixedRepetitions = Field(
+    repetitions: Repetitions = Field(
         3, description="The fewest timed requests of each model, in each case."
     )
 

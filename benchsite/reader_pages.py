@@ -20,6 +20,8 @@ from results.pages.answers import (
     memory,
     quality,
     serving,
+    sharing,
+    swap,
 )
 from results.pages.answers.parts import Answer
 from results.pages.answers.scope import Scope
@@ -120,6 +122,8 @@ SECTIONS = {
         question("depth", depth.depth, "Depth"),
         question("memory", memory.memory, "Memory"),
         question("serving", serving.serving, "Serving"),
+        question("sharing", sharing.sharing, "Sharing"),
+        question("swap", swap.swap, "Swap"),
         question("efficiency", efficiency.efficiency, "Efficiency"),
         question("quality", quality.quality, "Quality"),
         question("experiments", experiments.experiments, "Settings"),

@@ -2,6 +2,7 @@
 
 from requests_queue.intake import DEFAULT_PROTOCOL, RequestInput
 from results.core.columns import POINT_COLUMNS
+from results.core.records import BESIDE_DETAIL
 from results.models import FigureVersion, Run
 from workers.contract import DEFAULT_ENGINE, ENGINES, PROTOCOL_OPTIONS, read_settings
 
@@ -14,12 +15,14 @@ def request_to_reproduce(run: Run) -> RequestInput:
     figures = list(run.versions.public())
     engine = run.engine if run.engine in ENGINES else DEFAULT_ENGINE
     protocol = _nearest_protocol(run, figures)
-    options = {}
+    options: dict[str, object] = {}
+    if beside := run.details.get(BESIDE_DETAIL):  # the config may have shortened them
+        options["beside"] = beside.splitlines()
     settings = dict(run.settings)
     settings.pop("backend", None)  # every GPU run states one, and it is no experiment
     for name, value in (_workload(figures) | settings).items():
-        if value and _is_accepted(engine, protocol, name, value):
-            options[name] = value
+        if value and _is_accepted(engine, protocol, {name: value} | options):
+            options.setdefault(name, value)
     return RequestInput(
         models=[run.model.name],
         quants=[run.quant] if run.quant else [],
@@ -53,9 +56,9 @@ def _workload(figures: list[FigureVersion]) -> dict[str, object]:
     return workload
 
 
-def _is_accepted(engine: str, protocol: str, name: str, value: object) -> bool:
+def _is_accepted(engine: str, protocol: str, settings: dict[str, object]) -> bool:
     try:
-        read_settings(engine, protocol, {name: value})
+        read_settings(engine, protocol, settings)
     except ValueError:
         return False
     return True

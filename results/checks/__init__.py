@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from results.checks import (
     arithmetic,
+    cases,
     curves,
     forecasts,
     limits,
@@ -23,6 +24,7 @@ __all__ = [
     "CHECKS_VERSION",
     "CheckInput",
     "arithmetic",
+    "cases",
     "curves",
     "forecasts",
     "limits",

@@ -302,6 +302,28 @@ RULES = (
         ),
     ),
     Rule(
+        "waits_disagree",
+        "The time from asking for a model to its first token is under its load time, "
+        "or a warm wait is over 10% and a quarter of a second above the cold one.",
+        (
+            Relation(
+                "swap_s",
+                lambda load_s: load_s,
+                "Loading alone takes",
+                most=math.inf,
+                by_definition=True,
+                across_runs=False,
+            ),
+            Relation(
+                "warm_ttft_ms",
+                lambda ttft_ms, overhead_ms: ttft_ms + overhead_ms,
+                "With nothing cached, the wait is only",
+                least=0,
+                across_runs=False,
+            ),
+        ),
+    ),
+    Rule(
         "power_against_idle",
         "The watts while generating are over 10% under the watts at rest.",
         (

@@ -10,7 +10,7 @@ from results.checks import CHECKS_VERSION
 from results.core.batches import batched
 from results.core.errors import RefusalError
 from results.core.points import require_one_value_a_point
-from results.core.records import ModelData, RunData, WeightsData, sha256
+from results.core.records import BESIDE_DETAIL, ModelData, RunData, WeightsData, sha256
 from results.formats.base import Format, ImportOptions
 from results.models import (
     AuditEntry,
@@ -155,6 +155,8 @@ def _build_run(
     catalog: Catalog, source: Source, key: str, record: RunData, provenance: Provenance
 ) -> Run:
     model = catalog.models.resolve(record.model, record.model_facts)
+    if not model.held:
+        _require_public_neighbours(catalog, record)
     weights = None
     if record.weights:
         weights = _store_weights(catalog, model, record.quant, record.weights)
@@ -176,6 +178,16 @@ def _build_run(
     bulk.attach(run, source=source, model=model, hardware=hardware)
     bulk.attach(run, weights=weights, receipt=provenance.receipt())
     return run
+
+
+def _require_public_neighbours(catalog: Catalog, record: RunData) -> None:
+    for label in record.details.get(BESIDE_DETAIL, "").splitlines():
+        neighbour = catalog.models.meant_by(label.rpartition(":")[0])
+        if neighbour and neighbour.held:
+            raise RefusalError(
+                "It ran beside a model that is held for licence review, and would "
+                "name it. Release that model first."
+            )
 
 
 def _store_weights(

@@ -1,6 +1,7 @@
 """What a run was made for, where that is not one stream's plain speed."""
 
 from results.core.batches import grouped
+from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion
 
 HIGHLIGHTS = (
@@ -16,6 +17,8 @@ HIGHLIGHTS = (
 
 def highlight(of_run: list[FigureVersion]) -> FigureVersion | None:
     standing = [one for one in of_run if one.value is not None and not one.withdrawn]
+    if standing and PROTOCOLS[standing[0].protocol].shown_apart:
+        return next((figure for figure in standing if figure.headline), None)
     return _deepest_decode(standing) or _largest_highlight(standing)
 
 

@@ -28,6 +28,7 @@ FOR_EVERYONE = """
     api-request-list api-request-detail estimate estimate-record api-estimate
     models machines history play badge sitemap sitemap-section note-image waves
     about logo join run-plan
+    sharing swap
     roadmap roadmap-item roadmap-vote api-roadmap-list api-roadmap-detail
 """
 FOR_REVIEWERS = """

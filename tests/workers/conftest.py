@@ -40,7 +40,7 @@ def measured(job, config, **changes):
     fields = {}
     settings = {}
     for name, value in changes.items():
-        if name in JobSpec.model_fields and name != "variant":
+        if name in JobSpec.model_fields and name not in ("variant", "beside"):
             fields[name] = value
         else:
             settings[name] = value

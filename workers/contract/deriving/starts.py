@@ -62,7 +62,9 @@ def _points_of(record: Pass, scenario: str, starts: list[Start]) -> Iterator[Poi
     point = Point("swap_s", scenario=scenario)
     timed = [start for start in starts if not _why_untimed(start, record)]
     if not timed:
-        point.outcome = "failed" if starts[0].exchange else "skipped"
+        point.outcome = (
+            "skipped" if why_unlike_its_name(starts[0], record) else "failed"
+        )
         point.note = _why_untimed(starts[0], record)
         yield point
         return

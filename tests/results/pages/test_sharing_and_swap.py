@@ -1,0 +1,159 @@
+"""The pages of shared cards and swaps, and where their figures must not be ranked."""
+
+import pytest
+
+from requests_queue.reproducing import request_to_reproduce
+from results.core.errors import RefusalError
+from results.models import FigureVersion, Finding, Run
+from tests.results.pages.reading import row_of, said, tables, texts
+from tests.support.builders import correct, load, problems, sheet, table
+from tests.support.shared_receipts import as_bytes, phase, shared_card, swap
+
+pytestmark = pytest.mark.django_db
+
+
+def publish(*receipts):
+    load(*map(as_bytes, receipts))
+
+
+def test_a_shared_card_is_set_against_separate_machines(client):
+    load(table([{"name": "Card A", "memory_gb": 24, "price_usd": 1000}]))
+    publish(shared_card())
+
+    verdict, _ = said(client, "/sharing/")
+    found = tables(client, "/sharing/")
+
+    assert "Big Q8_0 and Small Q8_0 make 75.0 tok/s in all: 50% of the 150.0" in verdict
+    assert "Per dollar, sharing gives 1.00x the speed" in verdict
+    assert "Per watt, sharing gives 0.60x the speed" in verdict
+    assert texts(found["arrangements"], "Per watt") == ["0.300", "0.500"]
+    assert texts(found["arrangements"], "Price") == ["1,000", "2,000"]
+    together = row_of(found["models"], "Small")["All at once"]
+    assert (together.text, together.below) == ("55.0", "44%")
+    assert not Finding.objects.exists()
+    assert problems() == []
+
+
+def test_a_missing_price_and_missing_watts_are_said(client):
+    publish(shared_card(sensor=False))
+
+    verdict, _ = said(client, "/sharing/")
+    [row] = tables(client, "/sharing/")["sets"]
+
+    assert "has no price" in verdict
+    assert "No watts were sampled" in verdict
+    assert row["Gain per watt"].text == "no watts"
+    assert row["Gain per dollar"].text == "no price"
+
+
+def test_a_set_that_does_not_fit_leads_with_that(client):
+    publish(shared_card(problem="The set does not fit: <b>no room</b>."))
+
+    verdict, _ = said(client, "/sharing/")
+
+    assert "could not run together on one Card A" in verdict
+    assert "<b>no room</b>" in verdict
+    assert texts(tables(client, "/sharing/")["sets"], "Separate") == ["150.0"]
+
+
+def test_a_repeat_replaces_its_set_and_any_member_finds_it(client):
+    publish(shared_card(day=1), shared_card(day=3), shared_card(("Big", "Mid"), day=2))
+    with_mid = Run.objects.get(model__name="Big", config__contains="Mid")
+
+    assert texts(tables(client, "/sharing/")["sets"], "Date") == [
+        "2026-12-03",
+        "2026-12-02",
+    ]
+    assert "Big Q8_0 and Mid Q8_0" in said(client, "/sharing/", set=with_mid.pk)[0]
+    assert "Big Q8_0 and Mid Q8_0" in said(client, "/sharing/", model="Mid")[0]
+
+
+def test_a_withdrawn_figure_is_not_added_up(client):
+    publish(shared_card())
+    total = FigureVersion.objects.get(
+        metric="total_output_tps", scenario="alone", model__name="Small"
+    )
+    correct("withdraw", figure=total.figure_id)
+
+    [row] = tables(client, "/sharing/")["sets"]
+
+    assert (row["Shared"].text, row["Separate"].text) == ("75.0", "")
+
+
+def test_a_held_model_takes_its_set_off_the_page_and_cannot_be_named_anew(client):
+    publish(shared_card())
+    correct("hold", model="Small")
+
+    assert "Small" not in client.get("/sharing/").text
+    for receipt in (shared_card(day=2), swap()):
+        with pytest.raises(RefusalError, match="held for licence review"):
+            publish(receipt)
+
+
+def test_their_figures_are_never_a_setups_plain_speed(client):
+    publish(shared_card(), swap())
+
+    assert not FigureVersion.objects.filter(rankable=True).exists()
+    assert not FigureVersion.objects.filter(metric="decode_tps", headline=True).exists()
+    for path in ("/", "/matrix/", "/choose/", "/serving/", "/efficiency/"):
+        assert "123.8" not in client.get(path).text  # Small's decode alone
+
+
+def test_reproducing_a_run_asks_for_its_set():
+    publish(shared_card(("Big", "Small 2B")))
+    asked = request_to_reproduce(Run.objects.get(model__name="Big"))
+    assert asked.options == {"beside": ["Small 2B:Q8_0"], "output_tokens": [100]}
+
+
+def test_the_gate_doubts_a_hard_case_that_beats_the_easy_one():
+    shared = shared_card()
+    shared.passes[0].phases[1] = phase("idle", 1, 4)
+    swapped = swap(cold_s=2, warm_s=8)
+    for start in swapped.passes[0].starts:
+        start.load_s = 5
+
+    publish(shared, swapped)
+
+    found = set(Finding.objects.values_list("check_name", flat=True))
+    assert found == {"faster_when_shared", "slower_when_warm", "waits_disagree"}
+
+
+def test_the_swap_page_leads_with_the_soonest_cold_start(client):
+    publish(swap("Big", cold_s=9), swap("Big", day=2), swap("Mid", cold_s=4, warm_s=1))
+
+    verdict, _ = said(client, "/swap/")
+    rows = tables(client, "/swap/")["swaps"]
+
+    assert verdict == (
+        "Mid Q8_0 on Card A gives its first token soonest: in 4.00 s, cold from disk. "
+        "Warm, it takes 1.00 s. Changing from Small Q8_0 takes 1.50 s."
+    )
+    assert texts(rows, "Cold") == ["4.00", "8.00"]
+    assert texts(rows, "Changing") == ["1.50", "2.50"]
+    assert problems() == []
+
+
+def test_with_no_cold_start_it_says_why(client):
+    publish(swap(left_in_memory=1))
+
+    verdict, _ = said(client, "/swap/")
+
+    assert "in 2.00 s, warm from the page cache. No start was cold" in verdict
+
+
+def test_a_warm_wait_stands_beside_the_cold_one(client):
+    point = {"protocol": "depth", "depth": 8192}
+    load(
+        sheet(
+            {"protocol": "depth", "depth": 0},
+            point | {"value": 40},
+            point | {"metric": "ttft_ms", "value": 9000},
+            point | {"metric": "warm_ttft_ms", "value": 120},
+        )
+    )
+
+    verdict, _ = said(client, "/depth/")
+    [row] = tables(client, "/depth/", curve="wait")["grid"]
+
+    assert "after a wait of 9s. With that context already cached" in verdict
+    assert (row["At 8,192"].text, row["At 8,192"].below) == ("9s", "0.12s warm")

@@ -23,6 +23,8 @@ def test_the_header_groups_the_pages_and_each_group_has_its_tabs(client):
             "Depth",
             "Memory",
             "Serving",
+            "Sharing",
+            "Swap",
             "Efficiency",
             "Quality",
             "Settings",

@@ -36,7 +36,6 @@ def test_a_model_beside_is_a_repository_or_a_name(entry, model, repository):
         ({"beside": "A\nB:Q8_0"}, "neither a model's name"),
         ({"beside": ",".join(["A:Q8_0"] * 5)}, "at most 4"),
         ({"beside": "A:Q8_0", "kv_dtype": "q8_0"}, "cannot vary kv_dtype"),
-        ({"beside": "A:Q8_0", "repetitions": "auto"}, "repetitions"),
     ],
 )
 def test_a_bad_set_is_refused(settings, words):

@@ -18,6 +18,7 @@ from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
 from benchsite.models import SentForm
+from requests_queue.forms import REDRAW
 from results.access import limits
 
 REMEMBERED_FOR = timedelta(days=1)
@@ -69,6 +70,8 @@ class RepeatedForms(MiddlewareMixin):
 def _is_a_pages_form(request: HttpRequest, view: Callable[..., object]) -> bool:
     is_api = getattr(view, "csrf_exempt", False)  # its body is not ours to read
     if request.method != "POST" or is_api or request.resolver_match is None:
+        return False
+    if REDRAW in request.POST:  # it changes nothing, and is not counted
         return False
     route = request.resolver_match.url_name
     if route in SESSION_ROUTES:

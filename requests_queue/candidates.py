@@ -4,7 +4,7 @@ import re
 
 from django.core.exceptions import ValidationError
 
-from requests_queue.models import Candidate
+from requests_queue.models import Candidate, Companion, NamedWeights, Request
 from results.core.naming.resolving import HUB_ADDRESS
 from results.core.records import name_key
 from results.core.vocabulary.quants import estimated_gib
@@ -30,43 +30,70 @@ def read_candidate(name: str, quant: str) -> Candidate:
     """Return an unsaved candidate, or raise a ValidationError that names the field."""
     quant = check_quant(quant)
     name = HUB_ADDRESS.sub("", name.strip())
-    if _is_repository(name):
-        candidate = _from_repository(name)
-    else:
-        candidate = _from_catalog(name, quant)
-    candidate.key = name_key(candidate.model)
-    candidate.quant = quant
+    candidate = Candidate(quant=quant)
+    _fill_in(candidate, name, _public_model(name))
     return candidate
+
+
+def check_beside(request: Request) -> None:
+    """Check the models beside as the main one is, and spell their quants alike."""
+    entries = []
+    for named in request.named_beside:
+        name = named.repository or named.model
+        try:
+            _public_model(name)
+            entries.append(f"{name}:{check_quant(named.quant)}")
+        except ValidationError as error:
+            raise ValidationError(
+                {"options": f"beside: {error.messages[0]}"}
+            ) from error
+    if entries:
+        request.options["beside"] = entries
+
+
+def companions_of(request: Request) -> list[Companion]:
+    """Return the unsaved rows of a checked request's `beside`, embargoed or not."""
+    companions = []
+    for named in request.named_beside:
+        name = named.repository or named.model
+        model = LanguageModel.everything.named(*_names_of(name)).first()
+        companion = Companion(quant=named.quant)
+        _fill_in(companion, name, model)
+        companions.append(companion)
+    return companions
 
 
 def _is_repository(name: str) -> bool:
     return re.fullmatch(REPOSITORY_PATTERN, name) is not None
 
 
-def _from_repository(repository: str) -> Candidate:
-    short_name = model_of_repository(repository)
-    model = LanguageModel.objects.public().named(repository, short_name).first()
-    if model:
-        return Candidate(model=model.name, repository=repository)
-    if LanguageModel.everything.named(repository, short_name).exists():  # embargoed
-        message = f"This lab takes no requests for {repository!r} at present."
-        raise ValidationError({"model": message})
-    return Candidate(model=short_name, repository=repository)
+def _names_of(name: str) -> list[str]:
+    return [name, model_of_repository(name)] if _is_repository(name) else [name]
 
 
-def _from_catalog(name: str, quant: str) -> Candidate:
-    model = LanguageModel.objects.public().named(name).first()
-    if model is None:
+def _public_model(name: str) -> LanguageModel | None:
+    """Return the catalog's model, or None for a repository that is new to it."""
+    if model := LanguageModel.objects.public().named(*_names_of(name)).first():
+        return model
+    if not _is_repository(name):
         message = (
             f"{name!r} is neither in the catalog "
             "nor a Hugging Face repository (owner/name)."
         )
         raise ValidationError({"model": message})
-    if _is_repository(model.repository):
-        return Candidate(model=model.name, repository=model.repository)
-    candidate = Candidate(model=model.name)
-    size_gib = estimated_gib(model.params_b, quant)
-    if size_gib:
-        candidate.size_gib = size_gib
-        candidate.lookup_note = "The size is an estimate from its parameters."
-    return candidate
+    if LanguageModel.everything.named(*_names_of(name)).exists():  # embargoed
+        message = f"This lab takes no requests for {name!r} at present."
+        raise ValidationError({"model": message})
+    return None
+
+
+def _fill_in(weights: NamedWeights, name: str, model: LanguageModel | None) -> None:
+    weights.model = model.name if model else _names_of(name)[-1]
+    weights.key = name_key(weights.model)
+    if _is_repository(name):
+        weights.repository = name
+    elif model and _is_repository(model.repository):
+        weights.repository = model.repository
+    elif model and (size_gib := estimated_gib(model.params_b, weights.quant)):
+        weights.size_gib = size_gib
+        weights.lookup_note = "The size is an estimate from its parameters."

@@ -8,7 +8,14 @@ from requests_queue.fleet import Fleet
 from requests_queue.forecasting import forecasts_for
 from requests_queue.leases import update_request_status
 from requests_queue.matching import Needs
-from requests_queue.models import READERS_WORDS, Attempt, Job, Request, RoadmapItem
+from requests_queue.models import (
+    NAMING_SETTINGS,
+    READERS_WORDS,
+    Attempt,
+    Job,
+    Request,
+    RoadmapItem,
+)
 from requests_queue.models.mentions import tie_to_named_models
 from requests_queue.ranking import rank_after_move, rerank
 from requests_queue.waking import wake_after_commit
@@ -286,7 +293,8 @@ def _erase_own_words(request: Request) -> None:
     if not request.is_open and request.approved_at is None:
         # Nothing was measured, so all of it is the reader's words.
         request.candidates.update(model="Erased", key="", repository="", quant="")
-        for name in READERS_WORDS:
+        request.companions.all().delete()
+        for name in (*READERS_WORDS, *NAMING_SETTINGS):
             request.options.pop(name, None)
             request.variant.pop(name, None)
 
@@ -324,7 +332,7 @@ def save_and_log(
     if request.public_words:
         tie_to_named_models(request)
     # The reader's words stay out of the audit log, where they could never be erased.
-    names = [candidate.model for candidate in request.candidates.all()]
+    names = [named.model for named in request.named_weights]
     named_in_words = request.about.all() if request.public_words else []
     forecasts = forecasts_for(new_jobs)
     audit_number = log.append(

@@ -1,33 +1,39 @@
 """The form for a request."""
 
+import json
 import re
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 from urllib.parse import urlencode
 
+import pydantic
 from django import forms
 from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.forms.utils import ErrorDict
 from django.http import QueryDict
 from django.urls import reverse
+from django.utils.text import Truncator
 
 from requests_queue import intake
 from requests_queue.candidates import KIND_OF_QUANT
 from requests_queue.models import Request
 from requests_queue.roadmap.forms import items_that_take_work
+from requests_queue.setting_controls import Boxes, Controls, every_name, text_field
 from results.access.limits import ReaderForm
 from results.models import Hardware
-from workers.contract import DEFAULT_ENGINE, ENGINES, PROTOCOL_OPTIONS, option_values
-
-OPTION_FIELDS = (
-    "prompt_tokens",
-    "output_tokens",
-    "depth",
-    "concurrency",
-    "repetitions",
-    "prompt",
+from workers.contract import (
+    DEFAULT_ENGINE,
+    ENGINES,
+    PROTOCOL_OPTIONS,
+    option_values,
+    values_of,
 )
-FOLDED_FIELDS = (*OPTION_FIELDS, "more")  # shown under "Change the workload"
+
+REDRAW = "redraw"  # a form that is sent with this is only shown again
+KEPT = "kept"  # what was typed for another engine or protocol, as JSON
+KEPT_VALUES = pydantic.TypeAdapter(dict[str, str])
 PROTOCOL_CHOICES = [(name, name) for name in PROTOCOL_OPTIONS]
 ENGINE_CHOICES = [(name, name) for name in ENGINES]
 
@@ -70,6 +76,14 @@ def _chosen_settings(request: Request) -> dict[str, str]:
     return _read_pairs(option_values(chosen))
 
 
+def _read_kept(text: str) -> dict[str, str]:
+    try:
+        kept = KEPT_VALUES.validate_json(text)
+    except pydantic.ValidationError:
+        return {}
+    return {name: kept[name] for name in every_name() & kept.keys()}
+
+
 def prefill(query: QueryDict) -> tuple[dict[str, object], list[str]]:
     """Return the values that a link gives the form, and why any were left out."""
     values: dict[str, object] = {**query.dict(), "hardware": query.getlist("hardware")}
@@ -94,6 +108,10 @@ def prefill(query: QueryDict) -> tuple[dict[str, object], list[str]]:
 
 
 class RequestForm(ReaderForm):
+    """Its options and settings follow the chosen engine, protocol and machines."""
+
+    protocol_field = "protocol"
+
     model = forms.CharField(
         max_length=2000,
         widget=forms.TextInput({"list": "known-models"}),
@@ -118,11 +136,7 @@ class RequestForm(ReaderForm):
         help_text="Tick none for every machine that the lab has.",
     )
     engine = forms.ChoiceField(choices=ENGINE_CHOICES, required=False)
-    protocol = forms.ChoiceField(
-        choices=PROTOCOL_CHOICES,
-        required=False,
-        help_text="The Method page explains each.",
-    )
+    protocol = forms.ChoiceField(choices=PROTOCOL_CHOICES, required=False)
     reason = forms.CharField(
         label="What will you use it for?",
         max_length=2000,
@@ -139,36 +153,13 @@ class RequestForm(ReaderForm):
             "Optional, and never shown. Once you confirm it, you get the result."
         ),
     )
-    prompt_tokens = forms.CharField(
-        max_length=200, required=False, help_text="Comma-separated, such as 512,8192."
-    )
-    output_tokens = forms.CharField(max_length=200, required=False)
-    depth = forms.CharField(
-        label="Context lengths",
-        max_length=200,
-        required=False,
-        help_text="Tokens already filled, for bench and depth.",
-    )
-    concurrency = forms.CharField(
-        max_length=200, required=False, help_text="Streams at once."
-    )
-    repetitions = forms.IntegerField(required=False)
-    prompt = forms.CharField(
-        max_length=intake.MAX_OPTION_CHARACTERS,
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
-        help_text="For the prompt protocol.",
-    )
     more = forms.RegexField(
         r"^\w+=\S+(\s+\w+=\S+)*$",
         label="Variant and other settings",
         max_length=500,
         required=False,
         strip=True,
-        help_text=(
-            "Such as kv_dtype=q8_0 flash_attention=on. "
-            "A variant is measured against its baseline."
-        ),
+        help_text=("Any of them as text, such as kv_dtype=q8_0 threads=2,4,8."),
         error_messages={
             "invalid": "Write these as name=value, with spaces between them."
         },
@@ -181,6 +172,61 @@ class RequestForm(ReaderForm):
         hardware_field.queryset = _offered_hardware(self["hardware"].value() or [])
         if for_staff or not settings.EMAIL_IS_SET_UP:
             del self.fields["email"]
+        self.controls = self._chosen_controls()
+        self._kept = _read_kept(self.data.get(KEPT, ""))
+        self._take_up_what_was_kept()
+        self._setting_names = self._add_setting_fields()
+
+    def _chosen_controls(self) -> Controls:
+        engine = self["engine"].value()
+        chosen = values_of(self[self.protocol_field].value())
+        protocols = [name for name in PROTOCOL_OPTIONS if name in chosen]
+        return Controls(
+            engine if engine in ENGINES else DEFAULT_ENGINE,
+            protocols or [intake.DEFAULT_PROTOCOL],
+            self["hardware"].value() or [],
+        )
+
+    def _take_up_what_was_kept(self) -> None:
+        if wanted := self._kept.keys() & self.controls.names:
+            data = copy(self.data)
+            for name in wanted:
+                data.setdefault(name, self._kept.pop(name))
+            self.data = data
+
+    def _add_setting_fields(self) -> list[str]:
+        """Add the controls that are offered, and a field for any other with a value.
+
+        That value is then checked like the rest, so it is never dropped unseen.
+        """
+        names = []
+        for name in (
+            *self.controls.names,
+            *sorted(every_name() - {*self.controls.names}),
+        ):
+            sent = Boxes().value_from_datadict(self.data, self.files, name)
+            typed = sent if self.is_bound else self.initial.get(name)
+            has_value = bool(sent or self.initial.get(name))
+            if name in self.controls.names:
+                if has_value or self.controls.is_offered(name):
+                    self.fields[name] = self.controls.field(name, typed)
+                    names.append(name)
+            elif sent or (has_value and name not in self._kept):
+                longest = intake.MAX_OPTION_CHARACTERS
+                self.fields[name] = text_field(max_length=longest, widget=Boxes)
+                names.append(name)
+        return names
+
+    @property
+    def is_redrawn(self) -> bool:
+        return REDRAW in self.data
+
+    @property
+    def errors(self) -> ErrorDict:
+        return ErrorDict() if self.is_redrawn else super().errors
+
+    def is_valid(self) -> bool:
+        return not self.is_redrawn and super().is_valid()
 
     @staticmethod
     def values_of(request: Request) -> dict[str, object]:
@@ -190,7 +236,6 @@ class RequestForm(ReaderForm):
         quants = request.options.get("quants") or [one.quant for one in candidates]
         given = _chosen_settings(request)
         given.pop("quants", None)  # a ladder's are in the quant field
-        more = [f"{name}={given[name]}" for name in given if name not in OPTION_FIELDS]
         return {
             "model": _join_distinct(models),
             "quant": _join_distinct(quants),
@@ -199,25 +244,62 @@ class RequestForm(ReaderForm):
             "protocol": request.protocol,
             "reason": request.reason,
             "question": request.question,
-            "more": " ".join(more),
             **given,
         }
 
     def main_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in FOLDED_FIELDS]
+        settings = {*self._setting_names, "more"}
+        return [field for field in self if field.name not in settings]
+
+    def _drawn(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.controls.names if name in self.fields]
+
+    def required_fields(self) -> list[forms.BoundField]:
+        return [one for one in self._drawn() if self.controls.is_required(one.name)]
 
     def option_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in FOLDED_FIELDS]
+        elsewhere = [*self.required_fields(), *self.variant_fields()]
+        return [*(one for one in self._drawn() if one not in elsewhere), self["more"]]
+
+    def variant_fields(self) -> list[forms.BoundField]:
+        return [one for one in self._drawn() if one.name in self.controls.settings]
 
     def has_options(self) -> bool:
-        return any(field.value() for field in self.option_fields())
+        return any(field.value() or field.errors for field in self.option_fields())
+
+    def has_variant(self) -> bool:
+        return any(field.value() for field in self.variant_fields())
+
+    def not_offered(self) -> list[str]:
+        """Return the engine's settings that no host of the chosen machines takes."""
+        return [name for name in self.controls.settings if name not in self.fields]
+
+    def kept(self) -> dict[str, str]:
+        """Return the values that this engine and protocol have no control for."""
+        kept = dict(self._kept)
+        for name in self._setting_names:
+            if name not in self.controls.names:
+                kept[name] = self[name].value() or ""
+        return kept
+
+    def kept_json(self) -> str:
+        return json.dumps(self.kept())
+
+    def kept_in_words(self) -> str:
+        pairs = [f"{name}={value}" for name, value in self.kept().items() if value]
+        return " ".join(Truncator(pair).chars(60) for pair in sorted(pairs))
+
+    def clean(self) -> None:
+        super().clean()
+        for name in self.kept().keys() & self.errors.keys():  # it has no place to show
+            self.add_error(None, f"{name}: {self.errors[name][0]}")
 
     def ask(self) -> intake.RequestInput:
         """Return what a valid form asks for."""
         values = self.cleaned_data
         options = {}
-        for name in OPTION_FIELDS:
-            if values[name] not in ("", None):
+        for name in self._setting_names:
+            if values[name]:
                 options[name] = values[name]
         options.update(_read_pairs(values["more"].split()))
         models = _split_names(values["model"])
@@ -238,13 +320,17 @@ class RequestForm(ReaderForm):
     def refuse(self, error: forms.ValidationError) -> None:
         """Show each error beside its field, or on top if the form has no such field."""
         for name, messages in error.message_dict.items():
+            if name == "options":  # its message begins with the setting at fault
+                name = re.split(r"[.:]", messages[0])[0]
+                name = name if name in self.controls.names else ""
             self.add_error(name if name in self.fields else None, messages[0])
 
 
 def link_to_ask_again(request: Request) -> str:
     """Return the form's address, filled in with all but the reader's own words."""
     values = RequestForm.values_of(request)
-    public = ("model", "quant", "hardware", "engine", "protocol")
+    names = ("model", "quant", "hardware", "engine", "protocol", "beside")
+    public = [name for name in names if name in values]
     query = urlencode({name: values[name] for name in public}, doseq=True)
     return f"{reverse('new-request')}?{query}"
 

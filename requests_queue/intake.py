@@ -11,12 +11,24 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.text import slugify
 
-from requests_queue.candidates import check_quant, read_candidate
-from requests_queue.models import Candidate, PromptSet, Request, Subscriber
-from requests_queue.models.requests import spellings_of
+from requests_queue.candidates import (
+    check_beside,
+    check_quant,
+    companions_of,
+    read_candidate,
+)
+from requests_queue.models import (
+    Candidate,
+    NamedWeights,
+    PromptSet,
+    Request,
+    Subscriber,
+)
+from requests_queue.models.requests import in_any_order, spellings_of
 from requests_queue.ranking import rerank
 from results.access import limits
 from results.core.errors import ConflictError
+from results.core.naming.resolving import HUB_ADDRESS
 from results.core.records import canonical_json, sha256
 from results.models import FigureVersion, Hardware, LanguageModel
 from results.publishing.audit import write_lock
@@ -24,11 +36,13 @@ from workers.contract import (
     DEFAULT_ENGINE,
     ENGINES,
     PROTOCOL_OPTIONS,
+    declared_in,
     default_quant,
     read_settings,
 )
 
 DEFAULT_PROTOCOL = "bench"
+TAKES_A_PROMPT_SET = "suite"
 MAX_CANDIDATES = 12
 MAX_HARDWARE = 100
 MAX_OPTIONS = 50
@@ -66,6 +80,8 @@ class ValidatedRequest:
         self.request.save()
         self.request.hardware.set(self.hardware)
         self.request.candidates.add(*self.candidates, bulk=False)
+        self.request.companions.all().delete()
+        self.request.companions.add(*companions_of(self.request), bulk=False)
         rerank(self.request)
         return self.request
 
@@ -292,15 +308,25 @@ def _read_request(ask: RequestInput) -> Request:
     given = dict(ask.options)
     if ask.protocol == "ladder" and ask.quants:
         given.setdefault("quants", [check_quant(quant) for quant in ask.quants])
-    if ask.protocol == "suite":
+    if ask.protocol == TAKES_A_PROMPT_SET:
         request.prompt_set = _read_prompt_set(given.pop("prompt_set", None))
+    if "beside" in given:
+        given["beside"] = _without_hub_addresses(given["beside"])
     try:
         request.options, request.variant = read_settings(
             ask.engine, ask.protocol, given
         )
     except ValueError as error:
         raise ValidationError({_field_at_fault(ask): str(error)}) from error
+    check_beside(request)
     return request
+
+
+def _without_hub_addresses(beside: object) -> object:
+    entries = beside.split(",") if isinstance(beside, str) else beside
+    if not isinstance(entries, list):
+        return beside
+    return [HUB_ADDRESS.sub("", str(entry).strip()) for entry in entries if entry]
 
 
 def _read_prompt_set(name: object) -> PromptSet | None:
@@ -322,8 +348,19 @@ def _field_at_fault(ask: RequestInput) -> str:
     return "options"
 
 
-def _identity(candidate: Candidate) -> tuple[str, ...]:
+def _identity(candidate: NamedWeights) -> tuple[str, ...]:
     return min(spellings_of(candidate.key)), candidate.quant, candidate.repository
+
+
+def _options_of(request: Request) -> dict[str, object]:
+    """Return the options as any spelling of them, in any release, would give them."""
+    options: dict[str, object] = {}
+    if declared := PROTOCOL_OPTIONS.get(request.protocol):
+        options = {name: one.default for name, one in declared_in(declared).items()}
+    options.update(request.options)
+    if companions := companions_of(request):
+        options["beside"] = sorted(map(_identity, companions))
+    return options
 
 
 def _fingerprint(
@@ -335,8 +372,8 @@ def _fingerprint(
         sorted(hardware.pk for hardware in machines),
         request.engine,
         request.protocol,
-        request.options,
-        request.variant,
+        _options_of(request),
+        in_any_order(request.variant),
         request.prompt_set_id,
     ]
     if request.question:

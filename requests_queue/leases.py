@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from requests_queue.fleet import with_needs
 from requests_queue.matching import Matcher
-from requests_queue.models import Attempt, Host, Job, Request, Sweep
+from requests_queue.models import Attempt, Companion, Host, Job, Request, Sweep
 from requests_queue.models.jobs import TOKEN_ENDED
 from requests_queue.receipts import publish_receipt, read_receipt
 from results.core.errors import ConflictError, RefusalError
@@ -80,6 +80,15 @@ def _job_spec(job: Job, attempt: Attempt, matcher: Matcher) -> JobSpec:
     request = job.request
     candidate = job.candidate
     build = job.engine_build or pins.pinned_build(request.engine)
+    options = matcher.options_to_send(job)
+    beside = []
+    if options.get("beside"):
+        companions = Companion.everything.filter(request=request)
+        beside = [companion.for_worker for companion in companions]
+        # So that the run's command works where there is no catalog.
+        options["beside"] = [
+            f"{one.repository or one.model}:{one.quant}" for one in beside
+        ]
     return JobSpec(
         id=job.pk,
         attempt=attempt.number,
@@ -90,7 +99,8 @@ def _job_spec(job: Job, attempt: Attempt, matcher: Matcher) -> JobSpec:
         hardware=job.hardware.name,
         engine=request.engine,
         protocol=job.protocol,
-        options=matcher.options_to_send(job),
+        options=options,
+        beside=beside,
         revision=candidate.revision or None,
         sha256=candidate.sha256,
         variant=request.variant,

@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
-from requests_queue.models import Candidate, Request
+from requests_queue.models import Candidate, Companion, Request
 from results.core.vocabulary.quants import estimated_gib, nominal_bits
 from results.estimates.hub import Listing
 from workers.contract import AS_PUBLISHED, ENGINE_SPECS, files_of_quant, tensor_files
@@ -30,22 +30,22 @@ class HubFacts(TypedDict, total=False):
 
 
 def look_up_pending() -> None:
-    """Look up new candidates, then those whose look-up failed a while ago."""
+    """Look up newly named weights, then those whose look-up failed a while ago."""
     has_failed = Q(
         lookup_note__startswith=FAILED, looked_up_at__lt=timezone.now() - REPEAT_AFTER
     )
-    pending = Candidate.objects.filter(
-        Q(looked_up_at=None) | has_failed, request__status__in=Request.OPEN
-    ).exclude(repository="")
-    new_first = pending.order_by(F("looked_up_at").asc(nulls_first=True), "pk")
-    for candidate in new_first.select_related("request")[:AT_A_TIME]:
-        facts = {"lookup_note": "", **_look_up(candidate)}
-        row = Candidate.objects.filter(pk=candidate.pk)
-        row.update(looked_up_at=timezone.now(), **facts)
-        candidate.request.save(update_fields=["changed_at"])  # expires cached pages
+    for rows in (Candidate.objects, Companion.objects):
+        pending = rows.filter(
+            Q(looked_up_at=None) | has_failed, request__status__in=Request.OPEN
+        ).exclude(repository="")
+        new_first = pending.order_by(F("looked_up_at").asc(nulls_first=True), "pk")
+        for named in new_first.select_related("request")[:AT_A_TIME]:
+            facts = {"lookup_note": "", **_look_up(named)}
+            rows.filter(pk=named.pk).update(looked_up_at=timezone.now(), **facts)
+            named.request.save(update_fields=["changed_at"])  # expires cached pages
 
 
-def _look_up(candidate: Candidate) -> HubFacts:
+def _look_up(candidate: Candidate | Companion) -> HubFacts:
     """Return what Hugging Face says of a candidate, or why it said nothing."""
     try:
         return _ask_hub(candidate)
@@ -61,14 +61,14 @@ def _look_up(candidate: Candidate) -> HubFacts:
     return HubFacts(lookup_note=f"{FAILED} ({cause}). It will be repeated.")
 
 
-def _ask_hub(candidate: Candidate) -> HubFacts:
+def _ask_hub(candidate: Candidate | Companion) -> HubFacts:
     listing = Listing(candidate.repository, token=None)  # the lab's own, if it has one
     facts = HubFacts(licence=listing.licence, gated=bool(listing.info.gated))
     facts.update(_size_facts(candidate, listing))
     return facts
 
 
-def _size_facts(candidate: Candidate, listing: Listing) -> HubFacts:
+def _size_facts(candidate: Candidate | Companion, listing: Listing) -> HubFacts:
     ladder = candidate.request.options.get("quants") or [candidate.quant]
     quant = max(ladder, key=lambda one: nominal_bits(one) or 0)  # all of it must fit
     if gguf_files := files_of_quant(listing.sizes, quant):

@@ -9,7 +9,9 @@ from workers.contract import (
     FIRST_RELEASE,
     PROTOCOL_OPTIONS,
     Abilities,
+    Capability,
     Declared,
+    EngineBuild,
     Offer,
     declared_abilities,
     declared_in,
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 UPGRADE = "the lab upgrades its worker"
 CONFIGURE = "the lab adds that to its config"
 GET_A_BUILD = "the lab installs one there"
-NEED_A_CARD = ("power_limit", "tensor_parallel")
+NEED_A_CARD = ("n_gpu_layers", "power_limit", "tensor_parallel")
 
 
 class Needs(NamedTuple):
@@ -64,6 +66,7 @@ class Matcher:
         self.host = host
         self._engines = host.abilities
         self._builds = host.builds
+        self._is_cpu_only = bool(host.hardware and host.hardware.cpu_only)
         reported = host.report.get("abilities")
         self.takes = Abilities.model_validate(reported) if reported else FIRST_RELEASE
         self._judged: dict[Needs, list[Lack]] = {}
@@ -105,11 +108,15 @@ class Matcher:
         """Return what the host takes for a setting, or None if it is too old."""
         offer = self.takes.engines.get(engine, {}).get(name)
         builds = [build for build in self._builds if build.name == engine]
-        if offer and name == "build":
+        if offer is None:
+            return None
+        if name in NEED_A_CARD and self._is_cpu_only:
+            return Offer(only={})
+        if name == "build":
             return Offer(only={one.build: one.backend for one in builds if one.build})
-        if offer and name == "backend":
-            backends = {one.backend: "" for one in builds if one.backend}
-            return Offer(words=offer.words, only=backends)
+        if name == "backend":
+            backends = [one for one in offer.words if self._has_build(engine, "", one)]
+            return Offer(words=offer.words, only=dict.fromkeys(backends, ""))
         return offer
 
     def _find_lacks(self, needs: Needs) -> Iterator[Lack]:
@@ -120,6 +127,9 @@ class Matcher:
         if offers is None:
             yield Lack(f"is too old for the {needs.protocol} protocol", UPGRADE)
             return
+        if key := self.takes.ruled_out.get(needs.protocol):
+            cause = f"has {key} off, which {needs.protocol} needs"
+            yield Lack(cause, "the lab turns that on in its config")
         declared = _declared_options(needs.protocol)
         for name, value in json.loads(needs.options).items():
             is_default = name in declared and value == declared[name].default
@@ -128,11 +138,12 @@ class Matcher:
         yield from self._variant_lacks(needs.engine, json.loads(needs.variant))
 
     def _variant_lacks(self, engine: str, variant: dict[str, Any]) -> Iterator[Lack]:
-        offers = self.takes.engines.get(engine, {})
         spec = ENGINE_SPECS.get(engine)
         declared = declared_in(spec.variant) if spec else {}
         for name, value in variant.items():
-            offer, remedy = offers.get(name), self._remedy_for(name)
+            offer, remedy = self.offer_of_setting(engine, name), self._remedy_for(name)
+            if offer and name == "build":
+                continue  # it has several names, and is judged with its backend
             yield from _refused(name, value, offer, declared.get(name), remedy)
         is_sweep = any(isinstance(value, list) for value in variant.values())
         if is_sweep and not self.takes.sweeps:
@@ -144,17 +155,24 @@ class Matcher:
                     yield Lack(f"has no {wanted} of {engine}", GET_A_BUILD)
 
     def _remedy_for(self, setting: str) -> str:
-        machine = self.host.machine
-        if setting in NEED_A_CARD and machine and not machine.gpus:
+        if setting in NEED_A_CARD and self._is_cpu_only:
             return "it has a GPU"
         return "it has more cards" if setting == "tensor_parallel" else CONFIGURE
 
     def _has_build(self, engine: str, name: str, backend: str) -> bool:
         for build in self._builds:
-            is_that_kind = build.name == engine and backend in ("", build.backend)
-            if is_that_kind and (not name or goes_by(build, name)):
+            is_named = build.name == engine and (not name or goes_by(build, name))
+            if is_named and (not backend or self._may_run_on(build, backend)):
                 return True
         return False
+
+    def _may_run_on(self, build: EngineBuild, backend: str) -> bool:
+        if backend != "CPU" and self._is_cpu_only:
+            return False
+        spec = ENGINE_SPECS.get(build.name)
+        if backend == "CPU" and spec and spec.can(Capability.SPILL):
+            return True  # each of its builds has the CPU too
+        return build.backend in ("", backend)  # one that names none is tried
 
 
 def _names_in(abilities: Abilities) -> set[tuple[str, str]]:

@@ -1,8 +1,9 @@
 """The order of the queue, and how long a job will wait."""
 
+import json
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from django.utils import timezone
 from requests_queue.fleet import Fleet, takes_jobs, with_needs
 from requests_queue.matching import Needs
 from requests_queue.models import Attempt, Job, Request
+from workers.contract import variants_of
 
 REAL_USE_VOTES = 2
 VOTES_A_DAY = 0.5
@@ -109,22 +111,33 @@ def _places_in_line(fleet: Fleet) -> dict[int, _Place]:
             duration_s = usual.get(JobKind(hardware_id, ANY_PROTOCOL))
         if ahead_s is None or duration_s is None:
             work_ahead_s[hardware_id] = None
-        elif status == Job.Status.RUNNING:
-            work_ahead_s[hardware_id] = ahead_s + duration_s / 2  # it is half done
-        else:
-            work_ahead_s[hardware_id] = ahead_s + duration_s
+            continue
+        duration_s *= pass_count(json.loads(needs.variant))
+        if status == Job.Status.RUNNING:
+            duration_s /= 2  # it is half done
+        work_ahead_s[hardware_id] = ahead_s + duration_s
     return places
 
 
+def pass_count(variant: Mapping[str, object]) -> int:
+    """Return how many times a job does its work: for its baseline and each variant."""
+    return 1 + len(variants_of(variant))
+
+
 def usual_seconds() -> dict[JobKind, float]:
-    """Return the median duration of recent jobs of each kind."""
+    """Return the median duration of one pass of recent jobs, for each kind of job."""
     finished = Attempt.objects.filter(job__status=Job.Status.DONE, cause="")
     rows = finished.order_by("-pk").values_list(
-        "job__hardware", "job__protocol", "started_at", "ended_at"
+        "job__hardware",
+        "job__protocol",
+        "job__request__variant",
+        "started_at",
+        "ended_at",
     )
     durations = defaultdict(list)
-    for hardware_id, protocol, started_at, ended_at in rows[:500]:
+    for hardware_id, protocol, variant, started_at, ended_at in rows[:500]:
         seconds = ((ended_at or timezone.now()) - started_at).total_seconds()
+        seconds /= pass_count(variant)
         durations[JobKind(hardware_id, protocol)].append(seconds)
         durations[JobKind(hardware_id, ANY_PROTOCOL)].append(seconds)
     return {kind: statistics.median(times) for kind, times in durations.items()}

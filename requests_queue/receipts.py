@@ -1,6 +1,6 @@
 """Checking that a host's receipt answers its job, and publishing the runs in it."""
 
-from requests_queue.models import Candidate, Host, Job
+from requests_queue.models import Candidate, Companion, Host, Job
 from results.core.errors import RefusalError
 from results.formats.base import ImportOptions
 from results.formats.tools import worker_receipt
@@ -45,6 +45,10 @@ def _check_against_job(receipt: Receipt, job: Job) -> None:
             f"The receipt is for {claimed.model} {claimed.quant} in job {claimed.id}, "
             "not for this job."
         )
+    beside = {one.model for one in Companion.everything.filter(request=job.request)}
+    for record in receipt.passes:
+        if record.model and record.model.model not in {claimed.model, *beside}:
+            raise RefusalError(f"This job did not ask for {record.model.model[:80]!r}.")
 
 
 def _is_same_job(claimed: JobSpec, job: Job) -> bool:

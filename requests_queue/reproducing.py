@@ -8,6 +8,8 @@ from workers.contract import DEFAULT_ENGINE, ENGINES, PROTOCOL_OPTIONS, read_set
 
 # A run under a protocol that workers lack is repeated with one that gives its metric.
 PROTOCOL_FOR_METRIC = {"live_tps": "live", "total_output_tps": "concurrency"}
+# Asked for, these would tie a request to one host's build or cards.
+TOLD_BY_THE_HOST = ("backend", "build", "power_limit", "tensor_parallel", "variant")
 
 
 def request_to_reproduce(run: Run) -> RequestInput:
@@ -16,13 +18,14 @@ def request_to_reproduce(run: Run) -> RequestInput:
     engine = run.engine if run.engine in ENGINES else DEFAULT_ENGINE
     protocol = _nearest_protocol(run, figures)
     options: dict[str, object] = {}
-    if beside := run.details.get(BESIDE_DETAIL):  # the config may have shortened them
-        options["beside"] = beside.splitlines()
-    settings = dict(run.settings)
-    settings.pop("backend", None)  # every GPU run states one, and it is no experiment
+    if beside := run.details.get(BESIDE_DETAIL):
+        options["beside"] = beside.splitlines()  # in full, which the config is not
+    # Backwards, so that rope_scaling comes before the rope_scale that needs it.
+    settings = dict(sorted(run.settings.items(), reverse=True))
     for name, value in (_workload(figures) | settings).items():
-        if value and _is_accepted(engine, protocol, {name: value} | options):
-            options.setdefault(name, value)
+        is_new = value and name not in options and not _is_a_mere_fact(run, name)
+        if is_new and _is_accepted(engine, protocol, options | {name: value}):
+            options[name] = value
     return RequestInput(
         models=[run.model.name],
         quants=[run.quant] if run.quant else [],
@@ -32,6 +35,13 @@ def request_to_reproduce(run: Run) -> RequestInput:
         options=options,
         reason=f"To reproduce run {run.pk}.",
     )
+
+
+def _is_a_mere_fact(run: Run, name: str) -> bool:
+    """Return whether a key of the config says what a run had, not what it varied."""
+    if name not in TOLD_BY_THE_HOST:
+        return False
+    return run.baseline is None or run.baseline.settings.get(name) == run.settings[name]
 
 
 def _hardware_names(run: Run) -> list[str]:
@@ -56,9 +66,9 @@ def _workload(figures: list[FigureVersion]) -> dict[str, object]:
     return workload
 
 
-def _is_accepted(engine: str, protocol: str, settings: dict[str, object]) -> bool:
+def _is_accepted(engine: str, protocol: str, options: dict[str, object]) -> bool:
     try:
-        read_settings(engine, protocol, settings)
+        read_settings(engine, protocol, options)
     except ValueError:
         return False
     return True

@@ -12,7 +12,7 @@ from benchsite.revision import cache_key
 from requests_queue.decisions import is_too_large, served_hardware, why_it_would_wait
 from requests_queue.fleet import Fleet
 from requests_queue.hosts import proposals
-from requests_queue.models import Candidate, Host, Job, Request
+from requests_queue.models import Host, Job, NamedWeights, Request
 from requests_queue.waves.suggesting import Suggestion, suggestions
 from results.access.permissions import ADMINISTER, reviewers_only
 from results.models import Dispute, Hardware, LanguageModel, Report, Run
@@ -34,7 +34,7 @@ class Fit(NamedTuple):
 class Sizing(NamedTuple):
     """A sizing says whether a candidate fits each machine that would run it."""
 
-    candidate: Candidate
+    candidate: NamedWeights
     fits: list[Fit]
 
 
@@ -102,7 +102,7 @@ def _received_requests() -> list[RequestCard]:
 def _request_card(asked: Request, served: list[Hardware], fleet: Fleet) -> RequestCard:
     machines = list(asked.hardware.all()) or served
     sizings = []
-    for candidate in asked.candidates.all():
+    for candidate in asked.named_weights:
         fits = [Fit(hardware, candidate.fits(hardware)) for hardware in machines]
         sizings.append(Sizing(candidate, fits))
     would_wait = why_it_would_wait(asked, served, fleet)

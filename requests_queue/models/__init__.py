@@ -6,8 +6,11 @@ from requests_queue.models.jobs import WITH_JOBS, Attempt, Job
 from requests_queue.models.prompt_sets import PromptSet, validate_prompts
 from requests_queue.models.readers import RoadmapVote, Subscriber, Vote, new_token
 from requests_queue.models.requests import (
+    NAMING_SETTINGS,
     READERS_WORDS,
     Candidate,
+    Companion,
+    NamedWeights,
     Request,
     RequestQuerySet,
     embargoed_names,
@@ -16,14 +19,17 @@ from requests_queue.models.roadmap import RoadmapItem
 from requests_queue.models.waves import Repeat, Skip, Wave, WaveQuerySet
 
 __all__ = [
+    "NAMING_SETTINGS",
     "READERS_WORDS",
     "ROLL_CALL",
     "WITH_JOBS",
     "Ability",
     "Attempt",
     "Candidate",
+    "Companion",
     "Host",
     "Job",
+    "NamedWeights",
     "PromptSet",
     "Repeat",
     "Request",

@@ -1,7 +1,7 @@
 """Requests, and the models that they name."""
 
 from collections import Counter
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.urls import reverse
@@ -14,9 +14,14 @@ from results.core.records import canonical_json, sha256
 from results.models import Hardware, LanguageModel, ModelAlias
 from results.models.embargo import HidingManager, HidingQuerySet
 from results.models.runs import embargoed_models
+from workers.contract import NamedModel, named_model
 
 # These settings are free text. Like the reason, they are public only after approval.
 READERS_WORDS = ("prompt", "draft_model")
+# These name something, and go when all that a reader typed is erased.
+NAMING_SETTINGS = ("beside", "build", "task_set", "variant")
+# These options say what is measured, where the others say how much of it.
+SUBJECT_OPTIONS = ("beside", "task_set")
 TITLE_LENGTH = 120  # of a question
 
 
@@ -28,11 +33,14 @@ def embargoed_names() -> models.QuerySet[ModelAlias, str]:
 def embargoed_request_ids() -> "models.QuerySet[Candidate, int]":
     """Return the ids of the requests that name an embargoed model, even in words."""
     embargoed = Candidate.everything.filter(key__in=embargoed_names()).order_by()
+    beside = Companion.everything.filter(key__in=embargoed_names()).order_by()
     in_words = Request.about.through.objects.filter(
         languagemodel__in=embargoed_models()
     )
     return embargoed.values_list("request", flat=True).union(
-        in_words.values_list("request", flat=True), all=True
+        beside.values_list("request", flat=True),
+        in_words.values_list("request", flat=True),
+        all=True,
     )
 
 
@@ -43,6 +51,14 @@ def spellings_of(key: str) -> list[str]:
     """
     aliases = ModelAlias.objects.filter(entry__aliases__key=key)
     return list(aliases.values_list("key", flat=True)) or [key]
+
+
+def in_any_order(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return settings with their lists sorted, so that the order typed is no matter."""
+    return {
+        name: sorted(value) if isinstance(value, list) else value
+        for name, value in settings.items()
+    }
 
 
 class RequestQuerySet(HidingQuerySet["Request"]):
@@ -58,17 +74,19 @@ class RequestQuerySet(HidingQuerySet["Request"]):
         A question, or a name that Hugging Face does not know, is a reader's free text,
         so it waits for approval.
         """
-        unknown = Candidate.everything.filter(
-            not_found=True, request__approved_at=None, request__planned=False
-        )
-        known = self.public().exclude(pk__in=unknown.values("request"))
+        known = self.public()
+        for named in (Candidate.everything, Companion.everything):
+            unknown = named.filter(
+                not_found=True, request__approved_at=None, request__planned=False
+            )
+            known = known.exclude(pk__in=unknown.values("request"))
         return known.exclude(protocol="", approved_at=None)
 
     def open(self) -> Self:
         return self.filter(status__in=Request.OPEN)
 
     def with_summary(self) -> Self:
-        return self.prefetch_related("candidates", "hardware")
+        return self.prefetch_related("candidates", "companions", "hardware")
 
 
 class Request(models.Model):
@@ -153,9 +171,27 @@ class Request(models.Model):
         return reverse("request", args=[self.pk])
 
     def title_of(self, candidate: "Candidate") -> str:
-        """Name a candidate with the quants that are run: a ladder has several."""
+        """Name a candidate with the quants that are run, and the models beside it."""
         quants = self.options.get("quants") if candidate.quant else None
-        return f"{candidate.model} {', '.join(quants)}" if quants else str(candidate)
+        title = f"{candidate.model} {', '.join(quants)}" if quants else str(candidate)
+        others = [f"{one.model} {one.quant}" for one in self.named_beside]
+        return f"{title} beside {', '.join(others)}" if others else title
+
+    @property
+    def named_beside(self) -> list[NamedModel]:
+        return [named_model(entry) for entry in self.options.get("beside", [])]
+
+    @property
+    def named_weights(self) -> list["NamedWeights"]:
+        """Its candidates, and then the models beside them."""
+        return [*self.candidates.all(), *self.companions.all()]
+
+    @property
+    def subject(self) -> dict[str, object]:
+        """The settings in which it must agree with another to give the same rows."""
+        chosen = {name: self.options.get(name) for name in SUBJECT_OPTIONS}
+        chosen = {name: value for name, value in chosen.items() if value}
+        return in_any_order(self.variant | chosen)
 
     @property
     def is_open(self) -> bool:
@@ -245,7 +281,7 @@ class Request(models.Model):
         """Whether `listed` keeps it, embargoes aside."""
         if self.text_is_public:
             return True
-        is_unknown = any(candidate.not_found for candidate in self.candidates.all())
+        is_unknown = any(named.not_found for named in self.named_weights)
         return not (self.is_question or is_unknown)
 
     @property
@@ -268,25 +304,13 @@ class Request(models.Model):
         return settings
 
 
-class CandidateQuerySet(HidingQuerySet["Candidate"]):
-    def embargoed_rows(self) -> models.Q:
-        return models.Q(request__in=embargoed_request_ids())
+class NamedWeights(models.Model):
+    """A model and quant that a request names, and what Hugging Face says of them."""
 
-
-class Candidate(models.Model):
-    """A candidate is one model and quant that a request names.
-
-    It enters the catalog only with its first result.
-    """
-
-    request = models.ForeignKey(Request, models.CASCADE, related_name="candidates")
     model = models.CharField(max_length=200)
     key = models.CharField(max_length=600, db_index=True)
     repository = models.CharField(max_length=200, blank=True)
     quant = models.CharField(max_length=40)
-    # In a wave, the first result fixes these for every other machine.
-    revision = models.CharField(max_length=80, blank=True)
-    sha256 = models.CharField(max_length=80, blank=True)
     looked_up_at = models.DateTimeField(null=True, blank=True)
     size_gib = models.FloatField(null=True, blank=True)
     licence = models.CharField(max_length=200, blank=True)
@@ -294,10 +318,8 @@ class Candidate(models.Model):
     gated = models.BooleanField(default=False)
     lookup_note = models.TextField(blank=True)
 
-    objects = HidingManager.from_queryset(CandidateQuerySet)()
-    everything = CandidateQuerySet.as_manager()
-
     class Meta:
+        abstract = True
         ordering = ["pk"]
 
     def __str__(self) -> str:
@@ -308,3 +330,42 @@ class Candidate(models.Model):
         if not self.size_gib or not hardware.memory_gb:
             return None
         return self.size_gib < hardware.memory_gb
+
+
+class CandidateQuerySet(HidingQuerySet["Candidate"]):
+    def embargoed_rows(self) -> models.Q:
+        return models.Q(request__in=embargoed_request_ids())
+
+
+class Candidate(NamedWeights):
+    """A candidate gets a job on each machine.
+
+    It enters the catalog only with its first result.
+    """
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="candidates")
+    # In a wave, the first result fixes these for every other machine.
+    revision = models.CharField(max_length=80, blank=True)
+    sha256 = models.CharField(max_length=80, blank=True)
+
+    objects = HidingManager.from_queryset(CandidateQuerySet)()
+    everything = CandidateQuerySet.as_manager()
+
+
+class CompanionQuerySet(HidingQuerySet["Companion"]):
+    def embargoed_rows(self) -> models.Q:
+        return models.Q(request__in=embargoed_request_ids())
+
+
+class Companion(NamedWeights):
+    """A model of the `beside` option, which is in each of the request's jobs."""
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="companions")
+
+    objects = HidingManager.from_queryset(CompanionQuerySet)()
+    everything = CompanionQuerySet.as_manager()
+
+    @property
+    def for_worker(self) -> NamedModel:
+        repository = self.repository or None
+        return NamedModel(model=self.model, repository=repository, quant=self.quant)

@@ -8,7 +8,12 @@ from django.utils import timezone
 
 from requests_queue.models.jobs import Job, JobQuerySet
 from requests_queue.models.prompt_sets import PromptSet
-from requests_queue.models.requests import Candidate, Request, embargoed_names
+from requests_queue.models.requests import (
+    Candidate,
+    Companion,
+    Request,
+    embargoed_names,
+)
 from requests_queue.models.roadmap import RoadmapItem
 from results.models import Hardware
 from results.models.embargo import HidingManager, HidingQuerySet
@@ -74,12 +79,14 @@ class WaveQuerySet(HidingQuerySet["Wave"]):
 
     def embargoed_rows(self) -> models.Q:
         """Match the waves with an embargoed model, which their names may give away."""
-        queued = Candidate.everything.filter(
-            key__in=embargoed_names(), request__wave__isnull=False
-        )
         skipped = Skip.objects.filter(key__in=embargoed_names())
-        runs_one = models.Q(pk__in=queued.values("request__wave"))
-        return runs_one | models.Q(pk__in=skipped.values("wave"))
+        has_one = models.Q(pk__in=skipped.values("wave"))
+        for named in (Candidate.everything, Companion.everything):
+            queued = named.filter(
+                key__in=embargoed_names(), request__wave__isnull=False
+            )
+            has_one |= models.Q(pk__in=queued.values("request__wave"))
+        return has_one
 
 
 class Wave(models.Model):

@@ -85,6 +85,8 @@ def new_request(request: HttpRequest) -> HttpResponse:
         values, notices = prefill(request.GET)
         return _form_page(request, AskForm(initial=values), notices=notices)
     form = AskForm(request.POST)
+    if form.is_redrawn:
+        return _form_page(request, form)
     try:
         limits.count_submission(request)
         if not form.is_valid():

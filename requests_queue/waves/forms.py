@@ -56,6 +56,8 @@ class ChoicesForm(forms.Form):
 
 
 class WaveForm(ChoicesForm, RequestForm):
+    protocol_field = "protocols"
+
     model = forms.CharField(
         label="Models",
         max_length=20_000,

@@ -24,7 +24,7 @@ class Work(NamedTuple):
     hardware_id: int
     engine: str
     protocol: str
-    variant: str
+    subject: str
 
 
 class Reason(NamedTuple):
@@ -73,7 +73,7 @@ class Line:
             hardware_id=self.hardware.pk,
             engine=request.engine,
             protocol=request.protocol,
-            variant=canonical_json(request.variant),
+            subject=canonical_json(request.subject),
         )
 
 

@@ -73,5 +73,10 @@ def _options_by_protocol(
 
 
 def _options_taken_by(protocol: str, ask: intake.RequestInput) -> Mapping[str, object]:
-    taken = PROTOCOL_OPTIONS[protocol].model_fields | VARIANTS[ask.engine].model_fields
+    taken = {
+        *PROTOCOL_OPTIONS[protocol].model_fields,
+        *VARIANTS[ask.engine].model_fields,
+    }
+    if protocol == intake.TAKES_A_PROMPT_SET:
+        taken.add("prompt_set")
     return {name: value for name, value in ask.options.items() if name in taken}

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from requests_queue import decisions
 from requests_queue.fleet import Fleet
+from requests_queue.matching import Needs
 from requests_queue.models import Ability, Candidate, Host, Job, Repeat, Wave
 from requests_queue.waves.lines import Line, Reason, UsualKeys, queue_lines
 from requests_queue.waves.new_builds import new_builds, note_builds
@@ -173,13 +174,16 @@ def _start_round(
 ) -> Wave:
     """Queue a round, given the builds that some machines are to run it on."""
     served = {host.hardware_id for host in able_hosts(repeat)}
+    fleet = Fleet()
     lines = _lines_to_repeat(repeat)
     for line in lines:
-        if line.hardware.pk in builds:
-            line.build = builds[line.hardware.pk]
-        elif line.hardware.pk not in served:
+        line.build = builds.get(line.hardware.pk, "")
+        needs = Needs.of_request(line.request, line.build)
+        if line.hardware.pk not in served:
             line.why_skipped = Reason("The machine had no host with this engine")
-        elif only_those:
+        elif not fleet.able_hosts(line.hardware.pk, needs):
+            line.why_skipped = Reason("The machine had no host that could run this")
+        elif only_those and line.hardware.pk not in builds:
             line.why_skipped = Reason("The machine had no new build")
 
     latest = repeat.latest_round

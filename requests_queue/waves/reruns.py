@@ -6,6 +6,7 @@ from requests_queue.hosts import names_of_build
 from requests_queue.models import Job, Wave
 from requests_queue.models.requests import spellings_of
 from requests_queue.waves.lines import Line, queue_lines
+from results.core.records import canonical_json
 from results.models import Run, Weights
 from results.publishing import pins
 from results.publishing.audit import writing
@@ -19,7 +20,7 @@ class _Row(NamedTuple):
     quant: str
     hardware_id: int
     protocol: str
-    variant: str
+    subject: str
 
 
 def jobs_off_build(engine: str, build: str) -> list[Job]:
@@ -47,7 +48,7 @@ def _row_of(job: Job) -> _Row:
         quant=job.candidate.quant,
         hardware_id=job.hardware_id,
         protocol=job.protocol,
-        variant=str(job.request.variant),
+        subject=canonical_json(job.request.subject),
     )
 
 

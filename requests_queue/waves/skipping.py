@@ -15,7 +15,7 @@ from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.models.lookups import has_flag
 
-NO_VARIANT = canonical_json({})
+PLAIN = canonical_json({})
 
 
 def mark_needless(lines: list[Line], *, again: bool) -> None:
@@ -74,7 +74,7 @@ def _measured_by_the_lab(keys: UsualKeys) -> dict[Work, Reason]:
         newest = rows.annotate(Max("run"), ok_run=Max("run", filter=Q(outcome="ok")))
         for model_id, quant, hardware_id, engine, protocol, any_run, ok_run in newest:
             weights = (keys.by_model_id[model_id], (quant.upper(),))
-            work = Work(*weights, hardware_id, engine, protocol, NO_VARIANT)
+            work = Work(*weights, hardware_id, engine, protocol, PLAIN)
             reasons[work] = _in_run(ok_run, any_run)
     return reasons
 

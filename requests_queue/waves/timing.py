@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from requests_queue.models import Attempt, Job
-from requests_queue.ranking import JobKind, usual_seconds
+from requests_queue.ranking import JobKind, pass_count, usual_seconds
 from requests_queue.waves.lines import Line, UsualKeys, Work
 from results.core.records import canonical_json
 from results.estimates.facts import KnownModel, current_facts
@@ -13,7 +13,7 @@ from results.estimates.pairings import Pairing
 from results.estimates.questions import Question, find_model
 from results.estimates.refitting import current_estimator
 from results.estimator.planning import FETCH_BYTES_PER_S, START_S
-from workers.contract import AUTO, variants_of
+from workers.contract import AUTO
 
 RECENT_JOBS = 2000
 # These time one stream at the lengths asked for, so their time follows from speeds.
@@ -42,6 +42,7 @@ class Timer:
             return Duration(seconds, "from its estimated speed")
         protocol = line.request.protocol
         if seconds := self._usual.get(JobKind(line.hardware.pk, protocol)):
+            seconds *= pass_count(line.request.variant)
             return Duration(seconds, f"as other {protocol} jobs took here")
         return None
 
@@ -94,6 +95,6 @@ class Timer:
         once_s = read / prefill.value + written / decode.value
         if options["repetitions"] == AUTO:
             return None  # it depends on how steady the host is
-        passes = 1 + len(variants_of(line.request.variant))  # with their baseline
+        passes = pass_count(line.request.variant)
         timing_s: float = passes * options["repetitions"] * once_s
         return START_S + pairing.files.size_bytes / FETCH_BYTES_PER_S + timing_s

@@ -116,6 +116,8 @@ def filled_in_values(response):
     values = {}
     for field in form.select("input[value]:not([type=checkbox])"):
         values[field["name"]] = field["value"]
+    for box in form.select("input[checked]"):
+        values.setdefault(box["name"], []).append(box.get("value", "on"))
     for field in form.select("textarea"):
         values[field["name"]] = field.get_text().removeprefix("\n")
     for option in form.select("option[selected]"):

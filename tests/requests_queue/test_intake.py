@@ -53,7 +53,7 @@ def test_a_catalog_model_with_no_repository_gets_an_estimated_size():
         {"quant": "Q8_0; rm -rf"},
         {"hardware": "Abacus"},
         {"protocol": "vibes"},
-        {"options": {"threads": 4}},
+        {"options": {"thread_count": 4}},
         {"options": {"kv_dtype": "f16 --rpc evil"}},
         {"options": {"enforce_eager": True}},
         {"options": {"ctx": 4096}},

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from datetime import timedelta
 
 import pytest
 from pydantic import create_model
@@ -12,7 +13,7 @@ from requests_queue import intake
 from requests_queue.hosts import register_host
 from requests_queue.leases import next_job_id
 from requests_queue.matching import Matcher
-from requests_queue.models import Host, Job
+from requests_queue.models import Attempt, Host, Job
 from results.core.records import HardwareData
 from tests.requests_queue.conftest import HostClient, approved
 from tests.support.builders import MACHINE
@@ -111,7 +112,7 @@ def test_a_later_option_is_left_out_only_at_its_default(client, monkeypatch, hos
     [
         ({"variant": "no-mmap", "power_limit": "150,300", "tensor_parallel": 2}, ""),
         ({"backend": "vulkan", "build": "b9300"}, ""),
-        ({"build": "9a532ae"}, ""),
+        ({"build": "9a532ae", "backend": "CPU,CUDA"}, ""),
         ({"variant": "mlock"}, "does not offer variant=mlock, only no-mmap"),
         ({"power_limit": "200,301"}, "does not offer power_limit=301, only 150 to 300"),
         (
@@ -127,6 +128,31 @@ def test_a_hosts_config_cards_and_builds_decide(client, options, cause):
     request = approved(options=options)
     assert (cause or "It starts next.") in page_of(client, request)
     assert (host.claim() is None) is bool(cause)
+
+
+def test_a_task_set_and_the_harnesses_are_a_hosts_own(client, tmp_path):
+    listed = {
+        "cache": tmp_path,
+        "task_sets": [{"name": "gsm8k", "path": "gsm8k.jsonl"}],
+    }
+    plain = HostClient("one")
+    request = approved(protocol="accuracy", options={"task_set": "gsm8k"})
+    assert plain.claim() is None
+    assert "not offer task_set=gsm8k, only reasoning" in page_of(client, request)
+    assert (
+        HostClient("one", config=listed | {"install_harnesses": False}).claim() is None
+    )
+    assert "has install_harnesses off" in page_of(client, request)
+    assert HostClient("one", config=listed).claim().options["task_set"] == "gsm8k"
+
+
+def test_a_sweep_ahead_counts_once_for_each_variant(client, host):
+    approved()
+    host.finish_next_job()
+    attempt = Attempt.objects.get()
+    Attempt.objects.update(started_at=attempt.ended_at - timedelta(seconds=60))
+    approved(options={"threads": "1,2,4"})
+    assert "Estimated wait: 4m 0s" in page_of(client, approved("acme/Next"))
 
 
 def test_the_host_that_comes_nearest_is_described(client):

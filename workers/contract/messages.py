@@ -92,6 +92,8 @@ class Abilities(Message):
     protocols: dict[str, dict[str, Offer]]  # the options of each
     engines: dict[str, dict[str, Offer]]  # the settings that each can vary
     sweeps: bool = False
+    # Protocols that its release has and its config rules out, with the key to turn on.
+    ruled_out: dict[str, str] = {}
 
 
 class HostReport(Message):

@@ -2,11 +2,20 @@
 
 import shutil
 
-from workers.contract import Abilities, HostReport, Machine, Offer, declared_abilities
+from workers.contract import (
+    PROTOCOL_SPECS,
+    Abilities,
+    HostReport,
+    Machine,
+    Offer,
+    declared_abilities,
+)
+from workers.contract.specs.task_options import GENERATED_TASKS
 from workers.core.config import HostConfig
 from workers.core.progress import Tracker
 from workers.engines import is_cpu_only, present_builds, usable_engines
 from workers.system.machine import GIB, describe_machine
+from workers.tasks import environment
 from workers.weights import folders
 
 
@@ -37,6 +46,14 @@ def abilities_of(config: HostConfig, machine: Machine, engines: list[str]) -> Ab
     for engine, settings in abilities.engines.items():
         narrowed = _narrowed_settings(config, machine, engine)
         settings.update({name: narrowed[name] for name in narrowed.keys() & settings})
+    task_sets = [GENERATED_TASKS, *(entry.name for entry in config.task_sets)]
+    for protocol, options in abilities.protocols.items():
+        if "task_set" in options:
+            options["task_set"] = Offer(only=dict.fromkeys(task_sets, ""))
+        if PROTOCOL_SPECS[protocol].needs_harnesses and not environment.obtainable(
+            config
+        ):
+            abilities.ruled_out[protocol] = "install_harnesses"
     return abilities
 
 

@@ -6,6 +6,7 @@ let putBack = () => {};
 
 document.addEventListener("input", ({ target }) => {
   if (target.form?.matches("[hx-boost]") && target.form.checkValidity()) isEditedSinceAsking = true;
+  if (target.closest("[data-redrawn]")) isEditedSinceAsking = true;
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -19,7 +20,11 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 });
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.isError) {
+  if (detail.target.matches("[data-redrawn]") && (detail.isError || isEditedSinceAsking)) {
+    detail.shouldSwap = false; // it would undo what was typed meanwhile
+    if (detail.isError) offerTheButton(detail.target);
+    else setTimeout(() => htmx.trigger(detail.target, "stale"));
+  } else if (detail.isError) {
     location.assign(detail.xhr.responseURL); // its own page says what is wrong
   } else if (isEditedSinceAsking) {
     detail.shouldSwap = false; // a newer answer is on its way, and this one would undo the edit
@@ -28,7 +33,15 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   }
 });
 document.addEventListener("htmx:afterSwap", () => putBack());
-document.addEventListener("htmx:sendError", ({ detail }) => location.assign(detail.pathInfo.finalRequestPath));
+document.addEventListener("htmx:sendError", ({ detail }) => {
+  if (detail.elt.matches("[data-redrawn]")) offerTheButton(detail.elt);
+  else location.assign(detail.pathInfo.finalRequestPath);
+});
+
+// Leaving the page would lose a half-filled form.
+function offerTheButton(part) {
+  part.querySelector(".unscripted")?.classList.remove("unscripted");
+}
 
 // Returns a function that gives a redrawn page the same ticks, open menus and scrolling.
 function whatTheReaderDid() {

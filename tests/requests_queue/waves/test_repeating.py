@@ -128,11 +128,14 @@ def test_a_machine_that_lost_its_host_holds_no_round_up(client, host):
     assert "no round can start" in repeats(client, wave)
 
 
-def test_a_machine_without_the_engine_holds_up_only_the_first_round(admin_client, host):
-    HostClient("two", "Card B", engines=["vLLM"])
-    wave = started("--every-days", "1")
+@pytest.mark.parametrize("report", [{"engines": ["vLLM"]}, {"abilities": None}])
+def test_a_machine_that_cannot_run_it_holds_up_only_the_first_round(
+    admin_client, host, report
+):
+    HostClient("two", "Card B", **report)
+    wave = started("--every-days", "1", "--set", "repetitions=auto")
     measure(host)
-    admin_client.post(f"/waves/{wave.pk}/cancel/", {"reason": "It has no llama.cpp."})
+    admin_client.post(f"/waves/{wave.pk}/cancel/", {"reason": "It cannot run it."})
     pass_days(1)
     sweep()
     assert open_builds() == [("Card A", "")]

@@ -23,54 +23,85 @@ PromptText = Annotated[
 ]
 Quants = Annotated[list[Quant], Field(min_length=1, max_length=12)]
 
+_PROMPTS = "The lengths of the prompts, with commas between them."
+_OUTPUTS = "The lengths of the answers, with commas between them."
+_CAPS = "The longest answer. The model may end it sooner."
+_REPETITIONS = "How many times each point is timed."
+_DEPTH = "Context lengths"
+
 
 class BenchOptions(Settings):
-    prompt_tokens: TokenCounts = [512, 8192]
-    output_tokens: TokenCounts = [128]
-    depth: Depths = [0]
-    repetitions: Repetitions = 5
+    prompt_tokens: TokenCounts = Field([512, 8192], description=_PROMPTS)
+    output_tokens: TokenCounts = Field([128], description=_OUTPUTS)
+    depth: Depths = Field(
+        [0],
+        description="How much of the context is already filled, in tokens.",
+        title=_DEPTH,
+    )
+    repetitions: Repetitions = Field(5, description=_REPETITIONS)
 
 
 class OneStreamOptions(Settings):
-    prompt_tokens: OptionalCounts = []  # empty means a short prompt
+    prompt_tokens: OptionalCounts = Field(
+        [], description="The lengths of the prompts. Blank is a short one."
+    )
     output_tokens: TokenCounts
     repetitions: Repetitions
 
 
 class LiveOptions(OneStreamOptions):
-    output_tokens: TokenCounts = [256]
-    repetitions: Repetitions = 6  # the first is discarded; at least one more is made
-    pause_s: Annotated[float, Field(ge=0, le=60)] = 1
+    output_tokens: TokenCounts = Field([256], description=_OUTPUTS)
+    repetitions: Repetitions = Field(
+        6, description="How many requests. The first is discarded."
+    )
+    pause_s: Annotated[float, Field(ge=0, le=60)] = Field(
+        1, description="The seconds between requests.", title="Pause"
+    )
 
 
 class SustainedOptions(OneStreamOptions):
-    output_tokens: TokenCounts = [512]
-    repetitions: Repetitions = 2
+    output_tokens: TokenCounts = Field([512], description=_OUTPUTS)
+    repetitions: Repetitions = Field(2, description=_REPETITIONS)
 
 
 class SpillOptions(OneStreamOptions):
-    output_tokens: TokenCounts = [128]
-    repetitions: Repetitions = 1
+    output_tokens: TokenCounts = Field([128], description=_OUTPUTS)
+    repetitions: Repetitions = Field(1, description=_REPETITIONS)
 
 
 class PromptOptions(Settings):
-    prompt: PromptText = "Explain in detail why the sky is blue."
-    output_tokens: TokenCounts = [256]
-    repetitions: Repetitions = 1
+    prompt: PromptText = Field(
+        "Explain in detail why the sky is blue.", description="The text to answer."
+    )
+    output_tokens: TokenCounts = Field([256], description=_CAPS)
+    repetitions: Repetitions = Field(1, description=_REPETITIONS)
 
 
 class DepthOptions(Settings):
-    depth: Depths = [0, 32_768, 65_536, 100_000]
-    output_tokens: TokenCounts = [128]
-    repetitions: Repetitions = 2
-    budget_s: Annotated[float, Field(gt=0, le=86_400)] = 1800  # for one prefill
+    depth: Depths = Field(
+        [0, 32_768, 65_536, 100_000],
+        description="How much of the context to fill, in tokens.",
+        title=_DEPTH,
+    )
+    output_tokens: TokenCounts = Field([128], description=_OUTPUTS)
+    repetitions: Repetitions = Field(2, description=_REPETITIONS)
+    budget_s: Annotated[float, Field(gt=0, le=86_400)] = Field(
+        1800,
+        description="A depth is skipped if its prefill would take more seconds.",
+        title="Time budget",
+    )
 
 
 class ConcurrencyOptions(Settings):
-    prompt_tokens: PairedCounts = [1000, 20_000, 500, 5000]
-    output_tokens: PairedCounts = [1000, 2000, 2000, 500]
-    concurrency: Streams = [1, 100, 250]
-    repetitions: Repetitions = 3
+    prompt_tokens: PairedCounts = Field([1000, 20_000, 500, 5000], description=_PROMPTS)
+    output_tokens: PairedCounts = Field(
+        [1000, 2000, 2000, 500],
+        description="The answers' lengths. As many as there are prompts pair up.",
+    )
+    concurrency: Streams = Field([1, 100, 250], description="How many streams at once.")
+    repetitions: Repetitions = Field(
+        3, description="How many requests each stream sends."
+    )
 
     def shapes(self) -> list[tuple[int, int]]:
         """Return the distinct pairs of prompt length and output length.
@@ -89,17 +120,22 @@ class FootprintOptions(Settings):
 
 
 class SuiteOptions(Settings):
-    output_tokens: TokenCounts = [1024]  # a cap: answers end when the model ends them
-    repetitions: Repetitions = 1
+    output_tokens: TokenCounts = Field([1024], description=_CAPS)
+    repetitions: Repetitions = Field(1, description=_REPETITIONS)
 
 
 class LadderOptions(Settings):
-    quants: Quants = ["Q8_0", "Q6_K", "Q4_K_M"]
-    prompt_tokens: TokenCounts = [512]
-    output_tokens: TokenCounts = [128]
-    repetitions: Repetitions = 3
-    # A chunk is 128 tokens. There are fewer where the text runs out.
-    kld_chunks: Annotated[int, Field(ge=2, le=1000)] = 32
+    quants: Quants = Field(
+        ["Q8_0", "Q6_K", "Q4_K_M"], description="The quants to step through."
+    )
+    prompt_tokens: TokenCounts = Field([512], description=_PROMPTS)
+    output_tokens: TokenCounts = Field([128], description=_OUTPUTS)
+    repetitions: Repetitions = Field(3, description=_REPETITIONS)
+    kld_chunks: Annotated[int, Field(ge=2, le=1000)] = Field(
+        32,
+        description="At most so many chunks of 128 tokens give the divergence.",
+        title="KLD chunks",
+    )
 
 
 class CoresidencyOptions(Settings):

@@ -60,11 +60,10 @@ class ProtocolSpec(Protocol):
 
 
 def _check_bench_variant(engine: EngineSpec, varied: set[str]) -> None:
-    unsupported = (varied & NOT_IN_LLAMA_BENCH) - {"rope_scale"}  # it is implied
+    unsupported = varied & NOT_IN_LLAMA_BENCH
     if unsupported and engine.can(Capability.LLAMA_BENCH):
-        raise ValueError(
-            f"llama-bench has no {min(unsupported)}; vary it under the live protocol."
-        )
+        name = min(unsupported - {"rope_scale"} or unsupported)  # that may be implied
+        raise ValueError(f"llama-bench has no {name}; vary it under the live protocol.")
 
 
 def _check_ladder_variant(engine: EngineSpec, varied: set[str]) -> None:

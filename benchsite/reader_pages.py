@@ -11,6 +11,8 @@ from django.urls import URLPattern, path
 
 from benchsite.views import home, matrix
 from results.pages.answers import (
+    accuracy,
+    agents,
     catalog,
     choose,
     compare,
@@ -19,6 +21,7 @@ from results.pages.answers import (
     experiments,
     memory,
     quality,
+    recall,
     serving,
     sharing,
     swap,
@@ -126,6 +129,9 @@ SECTIONS = {
         question("swap", swap.swap, "Swap"),
         question("efficiency", efficiency.efficiency, "Efficiency"),
         question("quality", quality.quality, "Quality"),
+        question("accuracy", accuracy.accuracy, "Accuracy"),
+        question("recall", recall.recall, "Recall"),
+        question("agents", agents.agents, "Agents"),
         question("experiments", experiments.experiments, "Settings"),
     ),
     "Requests": (

@@ -15,6 +15,7 @@ from results.checks import (
     other_models,
     physics,
     receipt,
+    tasks,
 )
 from results.checks.base import CHECKS, Check, CheckInput, CheckResult, groups
 from results.core.records import canonical_json, sha256
@@ -33,6 +34,7 @@ __all__ = [
     "physics",
     "receipt",
     "run_checks",
+    "tasks",
 ]
 
 _VERSIONS = {name: check.version for name, check in CHECKS.items()}

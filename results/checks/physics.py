@@ -91,11 +91,18 @@ def _power_limit_of_one_card(figure: CheckInput) -> float | None:
     return figure.hardware.power_limit_w if figure.hardware else None
 
 
-@check(FAMILY, "The depth or the prompt is longer than the model's own context.")
+@check(
+    FAMILY,
+    "The depth or the prompt is longer than the model's own context, times the run's "
+    "rope_scale.",
+    version=2,
+)
 def past_the_context(figures: Sequence[CheckInput]) -> Iterator[CheckResult]:
     for figure in figures:
         filled = max(figure.depth or 0, figure.prompt_tokens or 0)
-        limit = figure.model.native_context
+        scale = figure.setting("rope_scale")
+        limit = figure.model.native_context or 0
+        limit *= int(scale) if scale.isdecimal() else 1
         if limit and filled > limit:
             message = f"{filled:,} tokens are past the model's context of {limit:,}."
             yield CheckResult(figure, message, "error")

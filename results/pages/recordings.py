@@ -1,4 +1,4 @@
-"""What a worker recorded as a run went on: answers to replay, and the GPU's state."""
+"""What a worker recorded as a run went on: answers, trials and the GPU's state."""
 
 import math
 import statistics
@@ -10,6 +10,7 @@ from results.formats.tools import worker_receipt
 from results.models import Run
 from results.pages.answers import charts
 from results.pages.answers.parts import Chart
+from results.pages.transcripts import Trials, trials_of
 from workers.contract import (
     Exchange,
     Pass,
@@ -22,6 +23,7 @@ from workers.contract import (
 MOST_POINTS = 300  # of one line
 NO_TIMES = "Its receipt has no token times, since an older worker wrote it."
 WITHHELD = "Its token times are in the receipt, which is withheld."
+TRIALS_WITHHELD = "Their transcripts are in the receipt, which is withheld."
 
 
 @dataclass
@@ -54,25 +56,37 @@ class Recordings:
     replay: Replay | None = None
     why_no_replay: str = ""
     traces: Traces | None = None
+    trials: Trials | None = None
+    why_no_trials: str = ""
 
 
-def recordings_of(run: Run, replay_number: int, *, for_admin: bool) -> Recordings:
+def recordings_of(
+    run: Run, replay_number: int, set_number: int, *, for_admin: bool
+) -> Recordings:
     """Return what a run's receipt adds to its page. It is read only if it has some."""
     if run.format != worker_receipt.NAME:
         return Recordings()
     has_times = worker_receipt.TOKEN_TIMES in run.details
-    if not has_times and worker_receipt.GPU_READINGS not in run.details:
+    has_trials = worker_receipt.TRIALS in run.details
+    if not (has_times or has_trials or worker_receipt.GPU_READINGS in run.details):
         protocol = PROTOCOLS.get(run.protocol)
         should_have = protocol and protocol.is_replayed and run.answers
         return Recordings(why_no_replay=NO_TIMES if should_have else "")
     if not for_admin and run.receipt.why_withheld:
-        return Recordings(why_no_replay=WITHHELD if has_times else "")
+        return Recordings(
+            why_no_replay=WITHHELD if has_times else "",
+            why_no_trials=TRIALS_WITHHELD if has_trials else "",
+        )
     receipt = Receipt.model_validate_json(bytes(run.receipt.content))
     first_key = run.import_options.get("run_key", "")
     record = worker_receipt.pass_of_run(receipt, run.key, first_key)
     if record is None:
         return Recordings()
-    return Recordings(_replay(record, replay_number), traces=_traces(record))
+    return Recordings(
+        _replay(record, replay_number),
+        traces=_traces(record),
+        trials=trials_of(record.trial_sets, set_number),
+    )
 
 
 def _replay(record: Pass, number: int) -> Replay | None:

@@ -18,7 +18,7 @@ HIGHLIGHTS = (
 def highlight(of_run: list[FigureVersion]) -> FigureVersion | None:
     standing = [one for one in of_run if one.value is not None and not one.withdrawn]
     if standing and PROTOCOLS[standing[0].protocol].shown_apart:
-        return next((figure for figure in standing if figure.headline), None)
+        return next((figure for figure in standing if figure.headline), standing[0])
     return _deepest_decode(standing) or _largest_highlight(standing)
 
 

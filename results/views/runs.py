@@ -1,6 +1,7 @@
 """A run's page: its figures, its history and its evidence."""
 
 from datetime import datetime
+from operator import attrgetter
 
 from django.conf import settings
 from django.db.models import Exists, F, OuterRef, Prefetch
@@ -37,6 +38,7 @@ CHANGES_BYTES = 50_000
 DISPUTES_BYTES = 25_000
 DETAILS_BYTES = 25_000
 ANSWERS_BYTES = 60_000
+TRIALS_BYTES = 150_000
 
 
 def run_page(request: HttpRequest, run_id: int) -> HttpResponseBase:
@@ -66,7 +68,13 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
     evidence = evidence_in_words(run.evidence, is_own=is_own)
     asked = request.GET.get
     plan = _visible_plan(request, run)
-    replay_number = id_or_zero(asked("replay", ""))
+    recordings = recordings_of(
+        run,
+        id_or_zero(asked("replay", "")),
+        id_or_zero(asked("set", "")),
+        for_admin=request.user.has_perm(ADMINISTER),
+    )
+    trials = recordings.trials.rows if recordings.trials else []
     context = {
         "run": run,
         "says": [says],
@@ -84,8 +92,9 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
             DETAILS_BYTES, run.other_details, "".join, asked("details")
         ),
         "answers": page_within(ANSWERS_BYTES, run.answers, "".join, asked("answers")),
-        "recordings": recordings_of(
-            run, replay_number, for_admin=request.user.has_perm(ADMINISTER)
+        "recordings": recordings,
+        "trials": page_within(
+            TRIALS_BYTES, trials, attrgetter("text"), asked("trials")
         ),
         "plan_lines": plan_lines(plan) if plan else [],
         "notes": notes_on_run(run, filters.audit_number),

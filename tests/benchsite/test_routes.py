@@ -20,6 +20,7 @@ pytestmark = pytest.mark.django_db
 
 FOR_EVERYONE = """
     results matrix efficiency depth serving memory quality experiments compare choose
+    accuracy recall agents
     model hardware method run dispute notes note audit audit-entry audit-feed archive
     queue new-request request vote confirm-email reports reproduce status wave robots
     login admin-login logout api-docs api-schema api-figures api-figures-csv api-compare

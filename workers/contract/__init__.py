@@ -13,7 +13,11 @@ from workers.contract.deriving.throttling import (
     reasons_for_slowing,
     throttling_of,
 )
-from workers.contract.deriving.trials import part_and_tasks, scenario_of
+from workers.contract.deriving.trials import (
+    PART_SEPARATOR,
+    part_and_tasks,
+    wilson_interval,
+)
 from workers.contract.gguf_names import (
     files_of_quant,
     model_and_quant,
@@ -104,6 +108,7 @@ __all__ = [
     "MAX_RECEIPT_BYTES",
     "MAX_VARIANTS",
     "PARALLEL_SIZES",
+    "PART_SEPARATOR",
     "POLL_S",
     "PROTOCOL_OPTIONS",
     "PROTOCOL_SPECS",
@@ -173,7 +178,6 @@ __all__ = [
     "read_tensors",
     "readings_during",
     "reasons_for_slowing",
-    "scenario_of",
     "shape_of_gguf",
     "shape_of_safetensors",
     "tensor_files",
@@ -183,4 +187,5 @@ __all__ = [
     "values_of",
     "variants_of",
     "verdict_of",
+    "wilson_interval",
 ]

@@ -7,6 +7,7 @@ from workers.protocols.conversation import Conversation
 from workers.protocols.session import Session
 from workers.protocols.trying import Trying, add_set
 from workers.tasks.haystacks import KINDS, Haystack, haystacks
+from workers.tasks.task_sets import version_of
 
 METRICS = ["accuracy_pct", "task_s"]
 PROBE_WORDS = (0, 200)
@@ -24,6 +25,14 @@ def run(session: Session) -> None:
         for depth in depths:
             for kind in kinds:
                 kind.ask_at(depth)
+
+
+def _version(options: RecallOptions) -> str:
+    """Return one digest for both kinds, which are shown side by side."""
+    tasks = []
+    for kind in KINDS:
+        tasks += [one.as_task() for one in haystacks(kind, options.tasks, options.seed)]
+    return version_of(tasks)
 
 
 class _Kind:
@@ -46,6 +55,7 @@ class _Kind:
             self.talk.session,
             tasks,
             task_set="lockers",
+            version=_version(self.options),
             seed=self.options.seed,
             part=self.name,
             depth=depth,

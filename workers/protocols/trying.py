@@ -45,7 +45,8 @@ def longest_prompt(tasks: Sequence[Task]) -> int:
 
 def add_set(session: Session, tasks: Sequence[Task], **fields: Any) -> TrialSet:
     """Add a set with no trials yet to the pass."""
-    trials = TrialSet(version=version_of(tasks), count=len(tasks), **fields)
+    fields.setdefault("version", version_of(tasks))
+    trials = TrialSet(count=len(tasks), **fields)
     session.record.trial_sets.append(trials)
     return trials
 
@@ -67,7 +68,7 @@ class Trying:
             self.begin(index)
             self._transcript.add("user", task.prompt)
             _, reply = self._send({"messages": [{"role": "user", "content": prompt}]})
-            self.end(reply.content, crash="")
+            self.end(reply.content)
 
     def within(self, harness: Harness) -> None:
         """Have a harness try each task: as an agent, if the set offers tools."""
@@ -126,9 +127,10 @@ class Trying:
         self._transcript.add_reply(reply)
         return exchange, reply
 
-    def end(self, answer: str | None, crash: str) -> None:
+    def end(self, answer: str | None, crash: str = "", tool_calls: int = 0) -> None:
         trial = self.trials.trials[-1]
         trial.ended_s = perf_counter()
+        trial.tool_calls = max(trial.tool_calls, tool_calls)
         if answer is not None:
             trial.answer = transcripts.storable(_ending_of(answer))
         trial.crash = transcripts.storable(crash[:LONGEST_CRASH])

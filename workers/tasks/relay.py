@@ -27,7 +27,7 @@ class Recorder(Protocol):
 
     def turn(self, chat: Mapping[str, Any]) -> tuple[Exchange, Reply]: ...
 
-    def end(self, answer: str | None, crash: str) -> None: ...
+    def end(self, answer: str | None, crash: str, tool_calls: int) -> None: ...
 
 
 class Relay(HTTPServer):
@@ -60,7 +60,7 @@ class Relay(HTTPServer):
         if path == "/begin":
             self.recorder.begin(body["index"])
         elif path == "/end":
-            self.recorder.end(body["answer"], body["crash"])
+            self.recorder.end(body["answer"], body["crash"], body["tool_calls"])
         else:
             return 404, {"error": {"message": "There is no such route."}}
         return 200, {}

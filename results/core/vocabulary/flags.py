@@ -120,7 +120,7 @@ _DECLARED = (
     Flag(
         "no_tool_calls",
         "N",
-        "The model was offered tools, and the server reported no call of any.",
+        "The model was offered tools, and called none.",
     ),
     Flag(
         "plus_fixed_pool",

@@ -42,6 +42,7 @@ from workers.shared.engine_output import EngineOutputError
 MAX_ANSWERS_SHOWN = 60
 # A run with one of these details has more to show in its receipt.
 TOKEN_TIMES = "Token times"
+TRIALS = "Trials"
 GPU_READINGS = "GPU readings"
 
 
@@ -207,6 +208,7 @@ def _details(receipt: Receipt, record: Pass) -> dict[str, str]:
         "Other load": _other_load(record),
         TOKEN_TIMES: _token_times(record),
         GPU_READINGS: f"{len(record.card_readings):,}" if record.card_readings else "",
+        TRIALS: _trials(record),
         "Started": receipt.started_at.isoformat(" ", "seconds"),
         **_answers(record),
     }
@@ -221,6 +223,14 @@ def _experiment(run: Derived) -> dict[str, str]:
         meaning = shlex.join([*words, *named.arguments])
         details["Named variant"] = f"{meaning}\n{named.description}"
     return details
+
+
+def _trials(record: Pass) -> str:
+    if not record.trial_sets:
+        return ""
+    count = sum(len(trials.trials) for trials in record.trial_sets)
+    harnesses = sorted({trials.harness for trials in record.trial_sets} - {""})
+    return f"{count:,}, with {' and '.join(harnesses)}" if harnesses else f"{count:,}"
 
 
 def _commands(record: Pass) -> str:

@@ -180,6 +180,7 @@ def points(
     log_y: bool = False,
     limit_x: float | None = None,
     bound: tuple[str, Sequence[Point]] | None = None,
+    spreads: Mapping[Point, tuple[float, float] | None] | None = None,
 ) -> Chart:
     """Plot each series. `bound` names a dashed line that no point should pass."""
     drawn = [(name, own) for name, own in series.items() if own]
@@ -195,6 +196,9 @@ def points(
         trace = _point_trace(name, own, with_label, symbol=index)
         if name in joined:
             trace.mode += "+lines"
+        if spreads:
+            heights = [y for _, y, _ in own]
+            trace.error_y = _whiskers(heights, [spreads.get(point) for point in own])
         traces.append(trace)
     if bound and traces:
         name, ends = bound

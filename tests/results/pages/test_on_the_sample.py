@@ -17,14 +17,14 @@ from tests.results.pages.reading import (
 )
 from tests.support.builders import figure, load, sheet
 from tests.support.pages import html_of, words
-from tests.support.reader_pages import QUESTIONS
+from tests.support.reader_pages import SAMPLED_QUESTIONS
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("sample")]
 
 RTX, STRIX, R9700 = "RTX PRO 6000 96GB", "Strix Halo 128GB", "R9700 32GB"
 PAGES = [
     "/matrix/",
-    *QUESTIONS,
+    *SAMPLED_QUESTIONS,
     "/models/gpt-oss-120b/",
     "/hardware/r9700-32gb/",
 ]

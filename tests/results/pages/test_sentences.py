@@ -9,14 +9,14 @@ from results.core.vocabulary.flags import is_settled
 from results.models import FigureVersion, Hardware, LanguageModel, Run
 from tests.results.pages.reading import csv_rows, row_of, said, tables, tables_in, texts
 from tests.support.pages import html_of, words
-from tests.support.reader_pages import QUESTIONS
+from tests.support.reader_pages import SAMPLED_QUESTIONS
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("sample")]
 
 RTX, STRIX, R9700 = "RTX PRO 6000 96GB", "Strix Halo 128GB", "R9700 32GB"
 PAGES = [
     "/matrix/",
-    *QUESTIONS,
+    *SAMPLED_QUESTIONS,
     *(f"/compare/?by={name}" for name in ("model", "engine", "quant")),
     *(f"/choose/?use={name}" for name in ("code", "documents", "users")),
     "/serving/?max_ttft_s=0.5",

@@ -18,7 +18,7 @@ Z_95 = statistics.NormalDist().inv_cdf(0.975)
 PART_SEPARATOR = ": "
 
 
-def wilson_interval(hits: int, count: int) -> tuple[float, float]:
+def wilson_interval(hits: float, count: int) -> tuple[float, float]:
     """Return the 95% interval of a share, in percent. It is sound at 0 and 100 too."""
     middle = hits + Z_95**2 / 2
     reach = Z_95 * math.sqrt(hits * (count - hits) / count + Z_95**2 / 4)

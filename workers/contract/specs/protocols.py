@@ -246,6 +246,19 @@ _DECLARED = (
         shown_apart=True,
         options=task_options.RecallOptions,
     ),
+    ProtocolSpec(
+        name="agent",
+        method=(
+            "The same seeded tasks on the bare endpoint, in smolagents and in Inspect "
+            "AI's ReAct agent, with the prefix cache on: success, tokens, turns, time, "
+            "the cached share, and how often the answer changes. The tools are pure "
+            "functions. A model that calls none is a result."
+        ),
+        headline=("accuracy_pct",),
+        shown_apart=True,
+        options=task_options.AgentOptions,
+        needs_harnesses=True,
+    ),
 )
 
 PROTOCOL_SPECS: Final = {spec.name: spec for spec in _DECLARED}

@@ -24,3 +24,5 @@ def carry_out(order: dict[str, Any]) -> None:
         with trial(order, index) as outcome:
             answer = agent.run(prompt)
             outcome.answer = None if answer is None else str(answer)
+            for step in agent.memory.steps:
+                outcome.tool_calls += len(getattr(step, "tool_calls", None) or [])

@@ -4,7 +4,7 @@ import json
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 PATIENCE_S = 7 * 86_400  # the worker decides when a request has taken too long
@@ -13,6 +13,7 @@ PATIENCE_S = 7 * 86_400  # the worker decides when a request has taken too long
 @dataclass
 class Outcome:
     answer: str | None = None
+    tool_calls: int = 0  # a harness may find some in text where the server saw none
 
 
 @contextmanager
@@ -25,7 +26,7 @@ def trial(order: dict[str, Any], index: int) -> Iterator[Outcome]:
         yield outcome
     except Exception as error:  # the harnesses' errors share no base class
         crash = f"{type(error).__name__}: {error}"
-    _tell(order, "/end", answer=outcome.answer, crash=crash)
+    _tell(order, "/end", crash=crash, **asdict(outcome))
 
 
 def _tell(order: dict[str, Any], path: str, **values: object) -> None:

@@ -1,0 +1,158 @@
+"""The share of tasks that each setup solves, beside the speed of the same run."""
+
+from results.models import FigureVersion
+from results.pages.answers import charts, tasks
+from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, a_machine, unlike
+from results.pages.answers.parts import Answer, Chart, machine, shown, subject, tickable
+from results.pages.answers.scope import Scope
+from results.pages.answers.tasks import a_contestant, a_share, is_sound, overlap
+from results.pages.listing import Listing, Row
+from results.pages.sentences import Sentence, count_of
+from results.pages.tables import Cell, Column
+from results.queries.selection import representatives
+
+COLUMNS = [
+    Column("Model"),
+    Column("Hardware"),
+    Column("Solved", "%"),
+    Column("Against the best"),
+    Column("Decode", "tok/s"),
+    Column("Tokens", "a task", lowest_first=True),
+    Column("Time", "s a task", lowest_first=True),
+    Column("Outcomes", style="prose"),
+]
+
+Figures = dict[str, FigureVersion]  # of one set of trials, by metric
+
+
+def accuracy(scope: Scope) -> Answer:
+    figures = tasks.of_chosen_tasks(scope, ~tasks.AT_A_DEPTH & ~tasks.OF_A_PART)
+    ranked = tasks.lightly(representatives(figures))
+    ranked.sort(key=lambda share: (share.value is None, -(share.value or 0)))
+    sound = [share for share in ranked if is_sound(share)]
+    best = sound[0] if sound else None
+
+    def rows_of(page: list[FigureVersion]) -> list[Row]:
+        return [_row(found, best, len(ranked)) for found in _loaded(scope, page)]
+
+    listing = Listing(
+        "accuracy", "Tasks solved", COLUMNS, ranked, rows_of, tasks.INTERVALS, "-solved"
+    )
+    leaders = _loaded(scope, sound[:RIVALS])
+    answer = Answer(
+        "Accuracy against speed",
+        "Each setup was set the same tasks, which have one right answer each. Its "
+        "speed is that of the same replies. A reply that was cut off solves nothing.",
+        "This page needs accuracy runs.",
+        [listing],
+        [_chart(leaders)],
+    )
+    if leaders:
+        ties = sum(overlap(share, sound[0]) for share in sound[1:])
+        answer.says = _claims(leaders, ties)
+        shares = [found["accuracy_pct"] for found in leaders]
+        answer.caveats = unlike(shares, "model", "quant", "config", "hardware")
+        answer.caveats += _about_the_unsound(ranked, sound[0])
+    elif ranked:
+        answer.says = [NOTHING_SETTLED]
+    return answer
+
+
+def _loaded(scope: Scope, shares: list[FigureVersion]) -> list[Figures]:
+    beside = tasks.figures_beside(scope, shares)
+    return [found for found in beside.values() if "accuracy_pct" in found]
+
+
+def _decode(found: Figures) -> FigureVersion | None:
+    decode = found.get("decode_tps")
+    return decode if decode and decode.value and not decode.withdrawn else None
+
+
+def _claims(leaders: list[Figures], ties: int) -> list[Sentence]:
+    best = leaders[0]["accuracy_pct"]
+    name, share = a_contestant(best), a_share(best)
+    pace = Sentence("")
+    if decode := _decode(leaders[0]):
+        pace = Sentence(", at {} tok/s on {}", shown(decode), a_machine(decode))
+    if len(leaders) == 1:
+        return [Sentence("{} solves {} of the tasks{}.", name, share, pace)]
+    if not best.value:
+        return [Sentence("No setup solves any of the tasks: each scores {}.", share)]
+    if not ties:
+        words = "{} solves the most tasks, {}{}. No other interval overlaps its own."
+        return [Sentence(words, name, share, pace)]
+
+    tied = [one for one in leaders if overlap(one["accuracy_pct"], best)]
+    rival = count_of(ties, "other", "#accuracy")
+    words = "No setup is clearly best: {} solves {}, but its interval overlaps with {}."
+    if ties == 1 and len(tied) == 2:
+        second = tied[1]["accuracy_pct"]
+        both = Sentence(
+            "that of {}, which solves {}", a_contestant(second), a_share(second)
+        )
+        return [Sentence(words, name, share, both), *_the_fastest(tied)]
+    those = Sentence("those of {}", rival)
+    return [Sentence(words, name, share, those), *_the_fastest(tied)]
+
+
+def _the_fastest(tied: list[Figures]) -> list[Sentence]:
+    speeds = [decode for decode in map(_decode, tied) if decode and is_sound(decode)]
+    if len(speeds) < 2:
+        return []
+    fastest = max(speeds, key=lambda decode: decode.value or 0)
+    words = "Of these, {} is the fastest, at {} tok/s on {}."
+    return [Sentence(words, a_contestant(fastest), shown(fastest), a_machine(fastest))]
+
+
+def _about_the_unsound(
+    ranked: list[FigureVersion], best: FigureVersion
+) -> list[Sentence]:
+    if ahead := ranked.index(best):
+        words = "{} with a higher share cannot lead, for lost requests or a doubt."
+        return [Sentence(words, count_of(ahead, "run", "#accuracy"))]
+    return []
+
+
+def _against(share: FigureVersion, best: FigureVersion | None, setups: int) -> Cell:
+    if best is None or setups == 1 or share.value is None:
+        return Cell()
+    if share.pk == best.pk:
+        return Cell("the highest")
+    if not is_sound(share):
+        return Cell("not settled", gap=True)
+    return (
+        Cell("a tie", below="intervals overlap")
+        if overlap(share, best)
+        else Cell("lower")
+    )
+
+
+def _row(found: Figures, best: FigureVersion | None, setups: int) -> Row:
+    share = found["accuracy_pct"]
+    solved = tickable(share, below=tasks.share_cell(share).below)
+    return [
+        subject(share),
+        machine(share),
+        solved,
+        _against(share, best, setups),
+        shown(found.get("decode_tps")),
+        shown(found.get("task_tokens")),
+        shown(found.get("task_s")),
+        Cell(share.note, f"/runs/{share.run_id}/#trials"),
+    ]
+
+
+def _chart(leaders: list[Figures]) -> Chart | None:
+    series: dict[str, list[charts.Point]] = {}
+    spreads = {}
+    for found in leaders:
+        share = found["accuracy_pct"]
+        if decode := _decode(found):
+            point = (decode.value or 0, share.value or 0, tasks.label_of(share))
+            series.setdefault(str(share.hardware or "not stated"), []).append(point)
+            spreads[point] = tasks.interval_of(share)
+    if len(spreads) < 2:
+        return None
+    title = "Tasks solved, with the 95% interval, against speed"
+    axes = ("Decode, tok/s", "Solved, %")
+    return charts.points(title, axes, series, labelled=True, spreads=spreads)

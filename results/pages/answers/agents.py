@@ -1,0 +1,225 @@
+"""What an agent harness does to a model's success, and what it costs."""
+
+from dataclasses import dataclass
+
+from results.core.batches import grouped
+from results.models import FigureVersion
+from results.pages.answers import charts, tasks
+from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, unlike
+from results.pages.answers.parts import Answer, Chart, computed, dotted, shown, subject
+from results.pages.answers.scope import Scope
+from results.pages.answers.tasks import a_contestant, a_share, is_sound, overlap
+from results.pages.listing import Listing, Row
+from results.pages.sentences import Sentence, count_of, listed
+from results.pages.tables import Cell, Column
+from results.queries.selection import representatives
+from workers.contract import BARE, part_and_tasks
+
+COLUMNS = [
+    Column("Model"),
+    Column("Harness"),
+    Column("Solved", "%"),
+    Column("Against bare"),
+    Column("Changed", "% of answers"),
+    Column("Tokens", "a task", lowest_first=True),
+    Column("Turns", "a task", lowest_first=True),
+    Column("Time", "s a task", lowest_first=True),
+    Column("Cached", "%"),
+]
+COSTS = ("task_tokens", "task_turns", "task_s", "cached_pct")
+SETUPS_DRAWN = 6
+
+
+def _harness_of(share: FigureVersion) -> str:
+    return part_and_tasks(share.scenario)[0]
+
+
+def _calls_no_tools(share: FigureVersion) -> bool:
+    return share.outcome == "refused" or "no_tool_calls" in share.flag_names
+
+
+@dataclass
+class Contest:
+    """One run's accuracies: on the bare endpoint, and in each harness."""
+
+    shares: list[FigureVersion]
+
+    @property
+    def bare(self) -> FigureVersion | None:
+        return next((one for one in self.shares if _harness_of(one) == BARE), None)
+
+    @property
+    def harnessed(self) -> list[FigureVersion]:
+        return [share for share in self.shares if _harness_of(share) != BARE]
+
+    @property
+    def best(self) -> FigureVersion | None:
+        sound = filter(is_sound, self.harnessed)
+        return max(sound, key=lambda share: share.value or 0, default=None)
+
+    @property
+    def calls_no_tools(self) -> bool:
+        return bool(self.harnessed) and all(map(_calls_no_tools, self.harnessed))
+
+    @property
+    def merit(self) -> tuple[bool, float]:
+        best = self.best
+        return not self.calls_no_tools and bool(best), (best.value or 0) if best else -1
+
+
+def agents(scope: Scope) -> Answer:
+    figures = tasks.of_chosen_tasks(scope, ~tasks.AT_A_DEPTH & tasks.OF_A_PART)
+    # A setup's harnesses come from one run, to be held against its bare answers.
+    runs = representatives(figures).values("run")
+    by_run = grouped(
+        tasks.lightly(figures.filter(run__in=runs)), lambda one: one.run_id
+    )
+    ranked = [Contest(shares) for shares in by_run.values()]
+    ranked.sort(key=lambda contest: contest.merit, reverse=True)
+
+    listing = Listing(
+        "agents",
+        "The same tasks, bare and in each harness",
+        COLUMNS,
+        ranked,
+        lambda page: _rows(scope, _loaded(scope, page)),
+        note=tasks.INTERVALS,
+        size=16,
+    )
+    leaders = _loaded(scope, ranked[:RIVALS])
+    answer = Answer(
+        "Models inside agent harnesses",
+        "Bare is one request with no tools. A harness adds its own prompt, a "
+        "calculator and three other small tools, and asks again until it has an "
+        "answer. Tokens are those read and written over all turns. Cached is the share "
+        "of those read that the server took from its cache.",
+        "This page needs agent runs.",
+        [listing],
+        [_chart(leaders[:SETUPS_DRAWN])],
+    )
+    if leaders:
+        answer.says = _claims(scope, leaders[0])
+        answer.caveats = _caveats(ranked, leaders)
+    return answer
+
+
+def _loaded(scope: Scope, light: list[Contest]) -> list[Contest]:
+    full = tasks.in_full(
+        scope, [share for contest in light for share in contest.shares]
+    )
+    return [Contest([full[share.pk] for share in contest.shares]) for contest in light]
+
+
+def _claims(scope: Scope, leader: Contest) -> list[Sentence]:
+    best, bare = leader.best, leader.bare
+    bare = bare if bare and is_sound(bare) else None
+    name = a_contestant(leader.shares[0])
+    if leader.calls_no_tools:
+        says = [_about_no_tools(name, leader)]
+        if bare:
+            says.append(Sentence("Bare, it solves {} of the tasks.", a_share(bare)))
+    elif best is None:
+        return [NOTHING_SETTLED]
+    else:
+        words = "{} does best in {}, where it solves {}"
+        parts = name, _harness_of(best), a_share(best)
+        if not best.value:
+            words = "No harness run solves anything: {} in {} scores {}"
+        if bare is None:
+            return [Sentence(f"{words}.", *parts)]
+        says = [Sentence(words + ", against {} bare.", *parts, a_share(bare))]
+        says.append(Sentence(_verdict(best, bare)))
+    return says + (_cost(scope, best, bare) if best and bare else [])
+
+
+def _about_no_tools(name: Sentence, contest: Contest) -> Sentence:
+    if all(share.outcome == "refused" for share in contest.harnessed):
+        return Sentence("{} cannot work as an agent: its server refuses tools.", name)
+    harnesses = listed([_harness_of(share) for share in contest.harnessed])
+    return Sentence("{} cannot call tools: it called none in {}.", name, harnesses)
+
+
+def _verdict(harnessed: FigureVersion, bare: FigureVersion) -> str:
+    if overlap(harnessed, bare):
+        return "The intervals overlap, so these tasks show neither a gain nor a loss."
+    is_gain = (harnessed.value or 0) > (bare.value or 0)
+    return f"The intervals are apart, so the harness {'helps' if is_gain else 'hurts'}."
+
+
+def _cost(scope: Scope, best: FigureVersion, bare: FigureVersion) -> list[Sentence]:
+    beside = tasks.figures_beside(scope, [best, bare])
+    parts = []
+    for metric, noun in (("task_tokens", "tokens"), ("task_s", "time")):
+        own, plain = beside[best.pk].get(metric), beside[bare.pk].get(metric)
+        if not (own and plain and own.value and plain.value):
+            continue
+        if not (own.withdrawn or plain.withdrawn):
+            times = computed(own.value / plain.value, "{:,.1f}x".format, own, plain)
+            parts.append(Sentence("{} the {}", times, noun))
+    words = "In {}, a task takes {} of a bare one."
+    return [Sentence(words, _harness_of(best), listed(parts))] if parts else []
+
+
+def _caveats(ranked: list[Contest], leaders: list[Contest]) -> list[Sentence]:
+    caveats = []
+    best = leaders[0].best
+    if best and best.value and not leaders[0].calls_no_tools:
+        rivals = [one for contest in ranked for one in contest.harnessed]
+        if ties := sum(is_sound(one) and overlap(one, best) for one in rivals) - 1:
+            others = count_of(ties, "other harness run", "#agents")
+            caveats.append(
+                Sentence("It is a tie with {}: the intervals overlap.", others)
+            )
+    if unable := sum(contest.calls_no_tools for contest in ranked[1:]):
+        others = count_of(unable, "other setup", "#agents")
+        caveats.append(Sentence("{} made no tool call.", others))
+    setups = [contest.shares[0] for contest in leaders]
+    return caveats + unlike(setups, "model", "quant", "config")
+
+
+def _against(share: FigureVersion, bare: FigureVersion | None) -> Cell:
+    if share.outcome == "refused":
+        return Cell("tools refused", gap=True)
+    below = "called no tool" if _calls_no_tools(share) else ""
+    if bare is None or share is bare or None in (share.value, bare.value):
+        return Cell(below=below)
+    if overlap(share, bare):
+        return Cell("a tie", below=below or "intervals overlap")
+    is_gain = (share.value or 0) > (bare.value or 0)
+    return Cell("higher" if is_gain else "lower", below=below)
+
+
+def _rows(scope: Scope, contests: list[Contest]) -> list[Row]:
+    shares = [share for contest in contests for share in contest.shares]
+    beside = tasks.figures_beside(scope, shares)
+    rows = []
+    for contest in contests:
+        for number, share in enumerate(contest.shares, 1):
+            found = beside[share.pk]
+            name = subject(share)
+            name.below = dotted(str(share.hardware or ""), name.below)
+            trials = f"/runs/{share.run_id}/?set={number}#trials"
+            rows.append(
+                [
+                    name,
+                    Cell(_harness_of(share), trials),
+                    tasks.share_cell(share),
+                    _against(share, contest.bare),
+                    tasks.share_cell(found.get("differs_pct")),
+                    *(shown(found.get(metric)) for metric in COSTS),
+                ]
+            )
+    return rows
+
+
+def _chart(contests: list[Contest]) -> Chart:
+    bars = []
+    for contest in contests:
+        for share in contest.shares:
+            if share.value is not None:
+                harness, spread = _harness_of(share), tasks.interval_of(share)
+                label = f"{tasks.label_of(share)}, {harness}"
+                bars.append(
+                    charts.Bar(label, share.value, harness, is_sound(share), spread)
+                )
+    return charts.bars("Tasks solved", "%", bars)

@@ -1,0 +1,276 @@
+"""Accuracy as the prompt grows, and how much of each model's context is usable."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from results.core.batches import grouped
+from results.models import FigureVersion
+from results.pages.answers import charts, tasks
+from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, a_model, unlike
+from results.pages.answers.parts import Answer, Chart, counted, machine, subject
+from results.pages.answers.scope import Scope
+from results.pages.answers.tasks import a_contestant, a_share, is_sound, overlap
+from results.pages.answers.usable_context import ENOUGH_PCT, RULE, Usable, usable_of
+from results.pages.listing import Listing, Row
+from results.pages.sentences import Sentence, count_of, listed
+from results.pages.tables import Cell, Column
+from results.queries.selection import representatives
+from workers.contract import part_and_tasks
+
+DEPTHS_AT_ONCE = 8
+MOST_KINDS = 4
+FIRST_KIND = "retrieval"
+SCALING_NAMES = {"yarn": "YaRN"}
+
+
+def _kind_of(share: FigureVersion) -> str:
+    return part_and_tasks(share.scenario)[0] or "all"
+
+
+@dataclass
+class Curves:
+    """One setup's accuracies, at each length and of each kind."""
+
+    shares: list[FigureVersion]
+
+    @property
+    def figure(self) -> FigureVersion:
+        return self.shares[0]
+
+    @cached_property
+    def by_kind(self) -> dict[str, list[FigureVersion]]:
+        return grouped(sorted(self.shares, key=lambda one: one.depth or 0), _kind_of)
+
+    def usable(self, kind: str) -> Usable | None:
+        return usable_of(self.by_kind.get(kind, []))
+
+    def reach(self, kinds: list[str]) -> list[int]:
+        return [one.tokens if one else -1 for one in map(self.usable, kinds)]
+
+    @property
+    def scaling(self) -> str:
+        return self.figure.settings.get("rope_scaling", "")
+
+    @property
+    def unscaled(self) -> tuple[object, ...]:
+        """A key that it shares with the same setup without RoPE scaling."""
+        one = self.figure
+        rest = [pair for pair in one.config.split() if not pair.startswith("rope_scal")]
+        return one.model_id, one.hardware_id, one.quant, one.engine, *rest
+
+
+def recall(scope: Scope) -> Answer:
+    figures = tasks.of_chosen_tasks(scope, tasks.AT_A_DEPTH)
+    shares = tasks.lightly(representatives(figures, per=["depth", "scenario"]))
+    known = sorted(set(map(_kind_of, shares)), key=lambda one: (one != FIRST_KIND, one))
+    kinds = known[:MOST_KINDS]
+    ranked = [Curves(own) for own in grouped(shares, lambda one: one.setup).values()]
+    ranked.sort(key=lambda curves: curves.reach(kinds), reverse=True)
+    kind = scope.choose("kind", "Show", kinds) or ""
+    every_depth = sorted({share.depth or 0 for share in shares})
+    depths = scope.choose_group("depths", "Lengths", every_depth, DEPTHS_AT_ONCE)
+
+    leaders = _loaded(scope, ranked[:RIVALS])
+    answer = Answer(
+        "How much context is usable",
+        "Facts are hidden in a prompt of each length. Retrieval asks for one of four, "
+        "and a multi-step task for the end of one of four chains of three, so a guess "
+        "scores 25%.",
+        "This page needs recall runs.",
+        [_summary(scope, ranked, kinds), _grid(scope, ranked, kind, depths)],
+        [_chart(leaders, kind)],
+    )
+    scored = [curves for curves in leaders if max(curves.reach(kinds)) >= 0]
+    if scored:
+        answer.says = [
+            *_claims(scored[0], ranked, kinds),
+            *_scaling(scope, ranked, kinds),
+        ]
+        answer.caveats = _close_calls(scored[0], kinds)
+        setups = [curves.figure for curves in scored]
+        answer.caveats += unlike(
+            setups, "model", "quant", "config", "hardware", "depth"
+        )
+    elif ranked:
+        answer.says = [NOTHING_SETTLED]
+    return answer
+
+
+def _loaded(scope: Scope, light: list[Curves]) -> list[Curves]:
+    full = tasks.in_full(scope, [share for curves in light for share in curves.shares])
+    return [Curves([full[share.pk] for share in curves.shares]) for curves in light]
+
+
+def _length(share: FigureVersion) -> Cell:
+    return counted(share.depth, share.get_absolute_url())
+
+
+def _reach(usable: Usable) -> Sentence:
+    if usable.last_passed is None:
+        return Sentence("none")
+    words = "{} tokens" if usable.first_failed else "at least {} tokens"
+    return Sentence(words, _length(usable.last_passed))
+
+
+def _reaches(curves: Curves, kinds: list[str]) -> Sentence:
+    parts = []
+    for kind in kinds:
+        if usable := curves.usable(kind):
+            parts.append(Sentence("{} for {} tasks", _reach(usable), kind))
+    return listed(parts)
+
+
+def _claims(best: Curves, ranked: list[Curves], kinds: list[str]) -> list[Sentence]:
+    name, reach = a_contestant(best.figure), best.reach(kinds)
+    if max(reach) == 0:
+        [first, *_] = filter(None, map(best.usable, kinds))
+        [share] = first.deciding
+        words = (
+            "No context is usable: {} fails even at the shortest length, {} tokens, "
+        )
+        words += "where it solves {}."
+        says = [Sentence(words, name, _length(share), a_share(share))]
+        return says + [Sentence("No other setup passes.")] * (len(ranked) > 1)
+    if len(ranked) == 1:
+        return [
+            Sentence("The usable context of {} is {}.", name, _reaches(best, kinds))
+        ]
+    words = "{} has the most usable context: {}."
+    says = [Sentence(words, name, _reaches(best, kinds))]
+    if equals := sum(curves.reach(kinds) == reach for curves in ranked) - 1:
+        others = count_of(equals, "other setup", "#usable")
+        says.append(Sentence("It shares that place with {}.", others))
+    return says
+
+
+def _close_calls(best: Curves, kinds: list[str]) -> list[Sentence]:
+    caveats = []
+    for kind in kinds:
+        usable = best.usable(kind)
+        if usable and usable.first_failed and usable.is_close:
+            share = usable.first_failed
+            words = (
+                "At {} tokens it solves {} of the {} tasks, so more tasks could pass."
+            )
+            caveats.append(Sentence(words, _length(share), a_share(share), kind))
+    return caveats
+
+
+def _scaling(scope: Scope, ranked: list[Curves], kinds: list[str]) -> list[Sentence]:
+    """Say what RoPE scaling does, for the best setup that was tried both ways."""
+    plain = {curves.unscaled: curves for curves in ranked if not curves.scaling}
+    for curves in ranked:
+        without = plain.get(curves.unscaled)
+        if not (curves.scaling and without):
+            continue
+        if min(max(curves.reach(kinds)), max(without.reach(kinds))) < 0:
+            continue
+        scaled, without = _loaded(scope, [curves, without])
+        method = SCALING_NAMES.get(scaled.scaling, f"{scaled.scaling} scaling")
+        if scaled.reach(kinds) == without.reach(kinds):
+            words = "{} does not change how much of the context of {} is usable."
+            first = Sentence(words, method, a_model(scaled.figure))
+        else:
+            words = "With {}, {} has {}; without it, {}."
+            reaches = _reaches(scaled, kinds), _reaches(without, kinds)
+            first = Sentence(words, method, a_model(scaled.figure), *reaches)
+        return [first, *_at_shared_lengths(scaled, without)]
+    return []
+
+
+def _at_shared_lengths(scaled: Curves, without: Curves) -> list[Sentence]:
+    plain = {(one.scenario, one.depth): one for one in without.shares if is_sound(one)}
+    pairs = []
+    for share in sorted(
+        filter(is_sound, scaled.shares), key=lambda one: one.depth or 0
+    ):
+        if other := plain.get((share.scenario, share.depth)):
+            pairs.append((share, other))
+    for share, other in pairs:
+        if not overlap(share, other):
+            words = "At {} tokens it solves {} of the {} tasks with it, and {} without."
+            parts = _length(share), a_share(share), _kind_of(share), a_share(other)
+            return [Sentence(words, *parts)]
+    same = Sentence("At each length that both reach, their intervals overlap.")
+    return [same] if pairs else []
+
+
+def _usable_cell(usable: Usable | None) -> Cell:
+    if usable is None:
+        return Cell("not scored", gap=True)
+    url = usable.deciding[0].get_absolute_url()
+    text = f"{usable.tokens:,}" if usable.tokens else "none"
+    if failed := usable.first_failed:
+        below = f"{failed.value or 0:.0f}% at {failed.depth:,}"
+        return Cell(text, url, number=usable.tokens, below=below)
+    return Cell(f"≥{text}", url, number=usable.tokens, below="the longest scored")
+
+
+def _summary(scope: Scope, ranked: list[Curves], kinds: list[str]) -> Listing[Curves]:
+    def row(curves: Curves) -> Row:
+        figure = curves.figure
+        usable = [_usable_cell(curves.usable(kind)) for kind in kinds]
+        stated = counted(figure.model.native_context)
+        return [subject(figure), machine(figure), *usable, stated]
+
+    columns = [Column("Model"), Column("Hardware")]
+    for number, kind in enumerate(kinds, 1):
+        columns.append(Column(kind.capitalize(), "tokens", name=f"kind_{number}"))
+    columns.append(Column("Model's own context", "tokens", quiet=True, name="own"))
+    return Listing(
+        "usable",
+        "Usable context",
+        columns,
+        ranked,
+        lambda page: [row(curves) for curves in _loaded(scope, page)],
+        note=RULE,
+        size=25,
+    )
+
+
+def _grid(
+    scope: Scope, ranked: list[Curves], kind: str, depths: list[int]
+) -> Listing[Curves]:
+    def row(curves: Curves) -> Row:
+        by_depth = {share.depth: share for share in curves.by_kind.get(kind, [])}
+        cells = [tasks.share_cell(by_depth.get(depth)) for depth in depths]
+        return [subject(curves.figure), machine(curves.figure), *cells]
+
+    columns = [Column("Model"), Column("Hardware")]
+    columns += [Column(f"{depth:,}", "%", name=f"at_{depth}") for depth in depths]
+    return Listing(
+        "lengths",
+        f"{kind.capitalize()} tasks solved, by the prompt's tokens",
+        columns,
+        ranked,
+        lambda page: [row(curves) for curves in _loaded(scope, page)],
+        note=tasks.INTERVALS,
+        size=25,
+    )
+
+
+def _chart(leaders: list[Curves], kind: str) -> Chart | None:
+    series: dict[str, list[charts.Point]] = {}
+    spreads = {}
+    for curves in leaders:
+        name = tasks.label_of(curves.figure)
+        if name in series:
+            name += f" (run {curves.figure.run_id})"
+        series[name] = []
+        for share in filter(is_sound, curves.by_kind.get(kind, [])):
+            point = (share.depth or 0, share.value or 0, name)
+            series[name].append(point)
+            spreads[point] = tasks.interval_of(share)
+    if not spreads:
+        return None
+    lengths = [length for length, _, _ in spreads]
+    ends = [(length, ENOUGH_PCT, "") for length in (min(lengths), max(lengths))]
+    return charts.points(
+        f"{kind.capitalize()} tasks solved, with the 95% interval",
+        ("The prompt's length, tokens", "Solved, %"),
+        series,
+        joined=list(series),
+        log_x=charts.spans_widely(lengths),
+        bound=("Usable above this", ends),
+        spreads=spreads,
+    )

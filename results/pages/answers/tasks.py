@@ -1,0 +1,159 @@
+"""What the pages about tasks share: the choice of tasks, and shares with intervals."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from django.db.models import Count, Q
+
+from results.core.batches import grouped
+from results.core.vocabulary.flags import FLAGS
+from results.models import FigureVersion, bulk
+from results.models.figures import VersionQuerySet
+from results.pages.answers.claims import a_model
+from results.pages.answers.parts import computed, shown
+from results.pages.answers.scope import MAX_OPTIONS, Scope
+from results.pages.sentences import Sentence, count_of
+from results.pages.tables import Cell
+from workers.contract import PART_SEPARATOR, part_and_tasks, wilson_interval
+
+ACCURACY = Q(metric="accuracy_pct", withdrawn=False)
+# Each protocol's figures are known by their shape, so that imported ones count too.
+AT_A_DEPTH = Q(depth__gt=0)
+OF_A_PART = Q(scenario__contains=PART_SEPARATOR)
+# What a ranking reads of a figure, before those that are shown are loaded in full.
+RANKED_BY = [
+    *("setup", "run_id", "figure_id", "outcome", "value", "n", "min", "max"),
+    *("metric", "depth", "scenario", "flags", "failed_requests"),
+    *("model_id", "hardware_id", "quant", "engine", "config"),
+]
+INTERVALS = (
+    "The range beside a share is its 95% interval: what so few tasks leave open. "
+    "Where two overlap, the tasks cannot tell the two apart."
+)
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.low:.0f}–{self.high:.0f}%"
+
+
+def of_chosen_tasks(scope: Scope, shape: Q) -> VersionQuerySet:
+    """Offer each set of tasks, the commonest first, and return the chosen one's shares.
+
+    Shares of different tasks, or of replies with different caps, are never ranked.
+    """
+    has_data = ACCURACY & shape
+    figures = scope.from_one_source(has_data).filter(has_data)
+    counted = figures.values_list("scenario", "output_tokens").annotate(
+        Count("setup", distinct=True)
+    )
+    sizes: Counter[str] = Counter()
+    conditions: dict[str, Q] = {}
+    for scenario, cap, setups in counted.order_by("scenario", "output_tokens"):
+        label = part_and_tasks(scenario)[1] or "unnamed tasks"
+        label += f", up to {cap} tokens" if cap else ""
+        sizes[label] += setups
+        own = Q(scenario=scenario, output_tokens=cap)
+        conditions[label] = conditions.get(label, Q()) | own
+    offered = [label for label, _ in sizes.most_common(MAX_OPTIONS)]
+    chosen = scope.choose("tasks", "Tasks", offered)
+    scope.filter_control("model", "Model", has_data)
+    scope.filter_control("hardware", "Hardware", has_data)
+    if len(offered) > 1:
+        others = count_of(len(offered) - 1, "other set", "#controls")
+        words = "Only runs of the same tasks are compared; the menu has {}."
+        scope.caveats.append(Sentence(words, others))
+    return figures.filter(conditions[chosen]) if chosen else figures.none()
+
+
+def lightly(figures: VersionQuerySet) -> list[FigureVersion]:
+    return bulk.only(figures.order_by("figure_id"), RANKED_BY)
+
+
+def in_full(scope: Scope, light: Iterable[FigureVersion]) -> dict[int, FigureVersion]:
+    """Load figures to be shown, by their keys."""
+    wanted = FigureVersion.everything.filter(pk__in=[one.pk for one in light])
+    return {figure.pk: figure for figure in scope.fetch(wanted)}
+
+
+def figures_beside(
+    scope: Scope, shares: Sequence[FigureVersion]
+) -> dict[int, dict[str, FigureVersion]]:
+    """Return what was measured on each share's trials, by its key and by metric."""
+    runs = {share.run_id for share in shares}
+    of_runs = scope.fetch(scope.public_figures.filter(run__in=runs))
+    by_trials = grouped(of_runs, lambda one: (one.run_id, one.scenario))
+    return {
+        share.pk: {
+            one.metric: one for one in by_trials.get((share.run_id, share.scenario), [])
+        }
+        for share in shares
+    }
+
+
+def is_sound(figure: FigureVersion) -> bool:
+    """Return whether a claim may rest on a figure.
+
+    A variant may lead, since weighing variants is the point, and a busy host changes no
+    answer. So only a flag that bends this very metric counts.
+    """
+    if figure.value is None or figure.failed_requests:
+        return False
+    for name in figure.flag_names:
+        bent = (*FLAGS[name].raises, *FLAGS[name].lowers)
+        if name == "cut_prompt" or figure.metric in bent:
+            return False
+    return True
+
+
+def interval_of(share: FigureVersion) -> Interval | None:
+    """It is computed anew where it can be, so that a correction reaches it."""
+    if share.value is not None and share.n and share.value <= 100:
+        return Interval(*wilson_interval(share.value / 100 * share.n, share.n))
+    if share.min is not None and share.max is not None:
+        return Interval(share.min, share.max)
+    return None
+
+
+def overlap(a: FigureVersion, b: FigureVersion) -> bool:
+    """Return whether two shares cannot be told apart. One with no interval cannot."""
+    of_a, of_b = interval_of(a), interval_of(b)
+    return not (of_a and of_b) or (of_a.low <= of_b.high and of_b.low <= of_a.high)
+
+
+def share_cell(share: FigureVersion | None) -> Cell:
+    interval = interval_of(share) if share else None
+    return shown(share, below=str(interval or ""))
+
+
+def percent(share: FigureVersion) -> Cell:
+    return computed(share.value, lambda value: f"{round(value, 1):g}%", share)
+
+
+def a_share(share: FigureVersion) -> Sentence:
+    """Give a share, with its interval in brackets."""
+    if interval := interval_of(share):
+        bounds = Cell(str(interval), share.get_absolute_url())
+        return Sentence("{} ({})", percent(share), bounds)
+    return Sentence("{}", percent(share))
+
+
+def varied(figure: FigureVersion) -> str:
+    """Return the settings of a variant, and nothing for a baseline."""
+    return figure.config if "experiment" in figure.flag_names else ""
+
+
+def a_contestant(figure: FigureVersion) -> Sentence:
+    """Name a model and its quant, with its settings if it is a variant."""
+    if settings := varied(figure):
+        link = Cell(settings, figure.get_absolute_url())
+        return Sentence("{} with {}", a_model(figure), link)
+    return a_model(figure)
+
+
+def label_of(figure: FigureVersion) -> str:
+    return f"{figure.model} {figure.quant} {varied(figure)}".strip()

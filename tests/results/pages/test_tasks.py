@@ -1,0 +1,282 @@
+"""The pages about accuracy, recall and agents, and a run's trials."""
+
+import pytest
+
+from results.estimates.observations import plain_speeds
+from results.models import Finding, LanguageModel, Run, SetupRow
+from tests.results.pages.reading import csv_rows, said, tables, texts
+from tests.support.builders import correct, figure, load, problems, sheet
+from tests.support.pages import html_of, words
+from tests.support.trials import solving, trial, trial_set, tried
+from workers.contract.receipt import Line
+
+pytestmark = pytest.mark.django_db
+
+YARN = {"rope_scaling": "yarn", "rope_scale": 4}
+OF_AGENTS = ["accuracy_pct", "task_tokens", "task_turns", "task_s", "cached_pct"]
+
+
+def scoring(solved, of=100, tps=50, **fields):
+    return trial_set(solving(solved, of, tps=tps), **fields)
+
+
+def recalling(retrieved, multi_step=None):
+    """Return the sets of a recall run, given how many of 20 it solves at each depth."""
+    sets = []
+    for part, by_depth in [("retrieval", retrieved), ("multi-step", multi_step or {})]:
+        for depth, solved in by_depth.items():
+            trials = solving(solved or 0, 20, prompt_tokens=depth)
+            fields = {"part": part, "depth": depth, "metrics": ["accuracy_pct"]}
+            if solved is None:
+                trials, fields["skipped"] = [], "It is past the model's context."
+            sets.append(trial_set(trials, count=20, **fields))
+    return sets
+
+
+def contest(bare, smolagents, react, **fields):
+    def harnessed(part, solved):
+        trials = solving(solved, 40, **{"turns": 3, "tool_calls": 2} | fields)
+        metrics = [*OF_AGENTS, "differs_pct"]
+        return trial_set(
+            trials, part=part, same_tasks_as="bare", offers_tools=True, metrics=metrics
+        )
+
+    return [
+        trial_set(solving(bare, 40), part="bare", metrics=OF_AGENTS),
+        harnessed("smolagents", smolagents),
+        harnessed("Inspect ReAct", react),
+    ]
+
+
+def answer(client, path, **query):
+    return said(client, path, **query)[0]
+
+
+@pytest.mark.parametrize("path", ["/accuracy/", "/recall/", "/agents/"])
+def test_an_empty_page_says_what_it_needs(client, path):
+    assert "This page needs" in words(html_of(client.get(path)).select_one(".empty"))
+
+
+def test_one_run_gives_its_share_its_interval_and_its_speed(client):
+    load(tried(scoring(80)))
+    assert answer(client, "/accuracy/") == (
+        "Tiny Q8_0 solves 80% (71–87%) of the tasks, at 50.0 tok/s on Card A."
+    )
+    assert problems() == []
+    assert not Finding.objects.exists()
+
+
+def test_overlapping_intervals_are_a_tie_that_speed_decides(client):
+    load(
+        tried(scoring(80)),
+        tried(scoring(75, tps=100), quant="Q4_K_M"),
+        tried(scoring(30, tps=200), quant="Q2_K"),
+    )
+    assert answer(client, "/accuracy/") == (
+        "No setup is clearly best: Tiny Q8_0 solves 80% (71–87%), but its interval "
+        "overlaps with that of Tiny Q4_K_M, which solves 75% (66–82%). Of these, Tiny "
+        "Q4_K_M is the fastest, at 100.0 tok/s on Card A."
+    )
+    rows = tables(client, "/accuracy/")["accuracy"]
+    assert texts(rows, "Decode") == ["50.0", "100.0", "200.0"]
+    against = [row["Against the best"] for row in csv_rows(client, "/accuracy/")]
+    assert against == ["the highest", "a tie", "lower"]
+
+
+def test_a_variant_can_lead_but_a_run_that_lost_requests_cannot(client):
+    thinking = ({"thinking": "on"}, [scoring(90)])
+    lossy = trial_set([*solving(99, 99), trial(error="HTTP 503")])
+    load(tried(scoring(50), variants=[thinking]), tried(lossy, model="Lossy"))
+    says, caveats = said(client, "/accuracy/")
+    assert says.startswith("Tiny Q8_0 with thinking=on solves the most tasks, 90%")
+    assert "1 run with a higher share cannot lead" in caveats
+
+
+def test_other_tasks_are_never_ranked_together(client, api):
+    load(
+        tried(scoring(50)),
+        tried(scoring(60), model="Small"),
+        tried(scoring(99, seed=2), model="Lucky"),
+        tried(scoring(99, output_tokens=9000), model="Wordy"),
+    )
+    assert texts(tables(client, "/accuracy/")["accuracy"], "Solved") == ["60.0", "50.0"]
+    assert "the menu has 2 other sets" in said(client, "/accuracy/")[1]
+    other = "reasoning abc123, 100 tasks, seed 2, up to 4096 tokens"
+    assert answer(client, "/accuracy/", tasks=other).startswith("Lucky")
+
+    tiny, small, lucky = [
+        figure(metric="accuracy_pct", model__name=name).figure_id
+        for name in ("Tiny", "Small", "Lucky")
+    ]
+    assert api.get("/api/v1/compare/", {"a": tiny, "b": small}).json()["tie"]
+    assert not api.get("/api/v1/compare/", {"a": tiny, "b": lucky}).json()["comparable"]
+
+
+def test_a_repeat_replaces_the_older_run_and_a_fall_is_a_finding(client):
+    load(tried(scoring(80), day=20), tried(scoring(78), day=21))
+    assert not Finding.objects.exists()
+    load(tried(scoring(20), day=22))
+    assert texts(tables(client, "/accuracy/")["accuracy"], "Solved") == ["20.0"]
+    assert [one.check_name for one in Finding.objects.all()] == ["accuracy_moved"]
+
+
+def test_a_correction_moves_the_interval(client):
+    load(tried(scoring(80)))
+    correct("value", figure=figure(metric="accuracy_pct").figure_id, new_value="50")
+    [row] = tables(client, "/accuracy/")["accuracy"]
+    assert row["Solved"].below == "40–60%"
+
+
+def test_the_speed_of_tasks_is_no_plain_speed(client):
+    deep = recalling({4096: 20})
+    load(tried(scoring(80)), tried(*deep, protocol="recall"))
+    assert not plain_speeds("decode_tps").exists()
+    assert not SetupRow.objects.exclude(decode=None, live=None).exists()
+    for path in ("/matrix/", "/depth/", "/efficiency/"):
+        assert html_of(client.get(path)).select(".empty")
+
+
+def test_an_embargoed_model_is_on_none_of_the_pages(client):
+    load(
+        tried(scoring(80)),
+        tried(*recalling({4096: 20}), protocol="recall"),
+        tried(*contest(10, 30, 20), protocol="agent"),
+    )
+    LanguageModel.objects.update(held=True)
+    for path in ("/accuracy/", "/recall/", "/agents/"):
+        assert b"Tiny" not in client.get(path).content
+
+
+@pytest.mark.parametrize(
+    ("rows", "check"),
+    [
+        ([{"value": "87", "n": "4"}], "share_against_count"),
+        ([{"value": "66.7", "n": "3"}], None),
+        ([{"value": "870"}], "beyond_any_machine"),
+        ([{"metric": "task_turns", "value": "0.2"}], "beyond_any_machine"),
+        (
+            [
+                {"value": "10", "n": "10", "scenario": "bare: sums"},
+                {"value": "90", "n": "10", "scenario": "loop: sums"},
+                {
+                    "value": "20",
+                    "n": "10",
+                    "scenario": "loop: sums",
+                    "metric": "differs_pct",
+                },
+            ],
+            "share_against_count",
+        ),
+    ],
+)
+def test_the_gate_finds_impossible_shares(rows, check):
+    load(sheet(*[{"metric": "accuracy_pct", **row} for row in rows]))
+    assert [one.check_name for one in Finding.objects.all()] == [check] * bool(check)
+
+
+def test_the_usable_context_ends_before_the_first_length_that_fails(client):
+    retrieved = {1024: 20, 4096: 16, 16384: 15, 32768: 20}
+    load(tried(*recalling(retrieved, {1024: 20, 4096: 2}), protocol="recall"))
+    says, caveats = said(client, "/recall/")
+    assert says == (
+        "The usable context of Tiny Q8_0 is 4,096 tokens for retrieval tasks and "
+        "1,024 tokens for multi-step tasks."
+    )
+    assert "At 16,384 tokens it solves 75% (53–89%) of the retrieval tasks" in caveats
+    found = tables(client, "/recall/", kind="multi-step")
+    assert found["usable"][0]["Retrieval"].below == "75% at 16,384"
+    assert found["lengths"][0]["4,096"].text == "10.0"
+
+
+def test_a_model_that_fails_at_the_shortest_length_has_none(client):
+    load(tried(*recalling({1024: 5, 4096: 20}), protocol="recall"))
+    assert answer(client, "/recall/") == (
+        "No context is usable: Tiny Q8_0 fails even at the shortest length, 1,024 "
+        "tokens, where it solves 25% (11–47%)."
+    )
+
+
+def test_yarn_is_held_against_the_same_setup_without_it(client):
+    load(b"name,origin,params_b,native_context\nTiny,US,1,8192\n")
+    plain = recalling({1024: 20, 4096: 20, 16384: None})
+    stretched = recalling({1024: 20, 4096: 19, 16384: 18})
+    load(tried(*plain, protocol="recall", variants=[(YARN, stretched)]))
+    assert answer(client, "/recall/").endswith(
+        "With YaRN, Tiny Q8_0 has at least 16,384 tokens for retrieval tasks; without "
+        "it, at least 4,096 tokens for retrieval tasks. At each length that both "
+        "reach, their intervals overlap."
+    )
+    assert LanguageModel.objects.get().native_context == 8192
+    assert not Finding.objects.exists()
+
+    load(tried(*recalling({16384: 20}), protocol="recall", quant="F16"))
+    assert Finding.objects.get().check_name == "past_the_context"
+
+
+def test_a_harness_is_held_against_the_bare_endpoint(client):
+    load(tried(*contest(10, 30, 14, cached_tokens=60), protocol="agent"))
+    assert answer(client, "/agents/") == (
+        "Tiny Q8_0 does best in smolagents, where it solves 75% (60–86%), against 25% "
+        "(14–40%) bare. The intervals are apart, so the harness helps. In smolagents, "
+        "a task takes 3.0x the tokens and 3.0x the time of a bare one."
+    )
+    rows = csv_rows(client, "/agents/")
+    assert [row["Against bare"] for row in rows] == ["", "higher", "a tie"]
+    assert [row["Changed (% of answers)"] for row in rows] == ["", "50.000", "10.000"]
+    assert [row["Cached (%)"] for row in rows] == ["skipped", "60.000", "60.000"]
+    assert not Finding.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"tool_calls": 0}, "cannot call tools: it called none in smolagents and"),
+        ({"error": "x does not support tools"}, "its server refuses tools"),
+    ],
+)
+def test_a_model_that_cannot_call_tools_is_a_result(client, fields, words):
+    load(tried(*contest(10, 0, 0, **fields), protocol="agent"))
+    assert Run.objects.get().outcome == "ok"
+    assert words in answer(client, "/agents/")
+    assert "Bare, it solves 25%" in answer(client, "/agents/")
+
+    load(tried(*contest(5, 6, 4), protocol="agent", model="Able"))
+    says, caveats = said(client, "/agents/")
+    assert says.startswith("Able Q8_0 does best")
+    assert "neither a gain nor a loss" in says
+    assert "1 other setup made no tool call" in caveats
+
+
+def test_a_runs_page_shows_each_transcript_as_text(client):
+    lines = [Line(role="model", text="<script>alert(1)</script> 8")]
+    second = [trial("8", transcript=lines), trial(task="sum 2", error="HTTP <b>503")]
+    sets = [trial_set([trial()], part="bare"), trial_set(second, part="loop")]
+    load(tried(*sets, protocol="agent"))
+    url = Run.objects.get().get_absolute_url()
+
+    page = html_of(client.get(url, {"set": 2}))
+    wrong, failed = page.select(".trial")
+    assert words(wrong.summary) == "sum 1: wrong, expected 7, gave 8"
+    assert wrong.pre.text == "<script>alert(1)</script> 8"
+    assert words(failed.select_one(".warning")) == "HTTP <b>503"
+    assert "solved" in words(
+        html_of(client.get(url, {"set": "x"})).select_one(".trial")
+    )
+
+    correct("withhold", runs=[Run.objects.get().pk])
+    withheld = html_of(client.get(url))
+    assert not withheld.select(".trial")
+    assert "transcripts are in the receipt, which is withheld" in words(withheld)
+
+
+def test_many_trials_are_paged_and_each_run_shows_its_own(client):
+    load(
+        tried(scoring(0, of=500), variants=[({"thinking": "on"}, [scoring(500, 500)])])
+    )
+    for run, verdict in zip(
+        Run.objects.order_by("pk"), ["wrong", "solved"], strict=True
+    ):
+        page = html_of(client.get(run.get_absolute_url(), {"trials": 2}))
+        shown = page.select(".trial strong")
+        assert 50 < len(shown) < 250
+        assert {one.text for one in shown} == {verdict}

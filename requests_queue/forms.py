@@ -189,7 +189,7 @@ class RequestForm(ReaderForm):
 
     def _take_up_what_was_kept(self) -> None:
         if wanted := self._kept.keys() & self.controls.names:
-            data = copy(self.data)
+            data: Any = copy(self.data)  # a QueryDict's copy can be changed
             for name in wanted:
                 data.setdefault(name, self._kept.pop(name))
             self.data = data

@@ -176,7 +176,7 @@ class Matcher:
 
 
 def _names_in(abilities: Abilities) -> set[tuple[str, str]]:
-    names = set()
+    names: set[tuple[str, str]] = set()
     for owner, offers in (abilities.protocols | abilities.engines).items():
         names.update((owner, name) for name in ("", *offers))
     return names

@@ -3,8 +3,16 @@
 from requests_queue.intake import DEFAULT_PROTOCOL, RequestInput
 from results.core.columns import POINT_COLUMNS
 from results.core.records import BESIDE_DETAIL
+from results.formats.tools import worker_receipt
 from results.models import FigureVersion, Run
-from workers.contract import DEFAULT_ENGINE, ENGINES, PROTOCOL_OPTIONS, read_settings
+from workers.contract import (
+    CONFIG_KEYS,
+    DEFAULT_ENGINE,
+    ENGINES,
+    PROTOCOL_OPTIONS,
+    Receipt,
+    read_settings,
+)
 
 # A run under a protocol that workers lack is repeated with one that gives its metric.
 PROTOCOL_FOR_METRIC = {"live_tps": "live", "total_output_tps": "concurrency"}
@@ -20,10 +28,9 @@ def request_to_reproduce(run: Run) -> RequestInput:
     options: dict[str, object] = {}
     if beside := run.details.get(BESIDE_DETAIL):
         options["beside"] = beside.splitlines()  # in full, which the config is not
-    # Backwards, so that rope_scaling comes before the rope_scale that needs it.
-    settings = dict(sorted(run.settings.items(), reverse=True))
-    for name, value in (_workload(figures) | settings).items():
-        is_new = value and name not in options and not _is_a_mere_fact(run, name)
+    workload = _options_in_receipt(run) or _workload(figures)
+    for name, value in (workload | _settings(run)).items():
+        is_new = value not in ("", []) and name not in options
         if is_new and _is_accepted(engine, protocol, options | {name: value}):
             options[name] = value
     return RequestInput(
@@ -37,11 +44,25 @@ def request_to_reproduce(run: Run) -> RequestInput:
     )
 
 
-def _is_a_mere_fact(run: Run, name: str) -> bool:
-    """Return whether a key of the config says what a run had, not what it varied."""
-    if name not in TOLD_BY_THE_HOST:
-        return False
-    return run.baseline is None or run.baseline.settings.get(name) == run.settings[name]
+def _options_in_receipt(run: Run) -> dict[str, object]:
+    """Return what a worker was asked, which figures do not tell, such as a seed."""
+    if run.format != worker_receipt.NAME or run.receipt.why_withheld:
+        return {}
+    job = Receipt.model_validate_json(bytes(run.receipt.content)).job
+    return job.options if job.protocol == run.protocol else {}
+
+
+def _settings(run: Run) -> dict[str, str]:
+    """Return a run's config as settings, less what only describes its host."""
+    names = {key: name for name, key in CONFIG_KEYS.items()}
+    of_baseline = run.baseline.settings if run.baseline else run.settings
+    settings = {}
+    # Backwards, so that rope_scaling comes before the rope_scale that needs it.
+    for key, value in sorted(run.settings.items(), reverse=True):
+        name = names.get(key, key)
+        if name not in TOLD_BY_THE_HOST or of_baseline.get(key) != value:
+            settings[name] = value
+    return settings
 
 
 def _hardware_names(run: Run) -> list[str]:

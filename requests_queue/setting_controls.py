@@ -46,7 +46,7 @@ class Boxes(forms.CheckboxSelectMultiple):
         ticked = super().value_from_datadict(data, files, name) or []
         return ",".join(values_of(ticked))
 
-    def format_value(self, value: Any) -> list[str]:
+    def format_value(self, value: Any) -> Any:
         return _items(value)
 
 
@@ -76,7 +76,7 @@ class Controls:
                     self.options.setdefault(name, {})[protocol.name] = declared
         self.settings = {
             name: declared
-            for name, declared in declared_in(self.engine.variant).items()
+            for name, declared in sorted(declared_in(self.engine.variant).items())
             if all(self._may_vary(name, protocol) for protocol in self.protocols)
         }
         self.names = [*self.options, *self.settings]

@@ -2,9 +2,11 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from html import escape
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
@@ -17,6 +19,7 @@ from results.pages.answers.parts import Chart
 MAX_SERIES = 8  # as many as there are colours that can be told apart
 MAX_BARS = 20
 MOST_DATES = 8
+GAP_IN_STEPS = 4
 CHART_HEIGHT = 380
 DASHED = {"dash": "dash", "color": "gray", "width": 1.5}
 LABEL_HEIGHT, LETTER_WIDTH = 0.06, 0.008  # as shares of a plot
@@ -243,8 +246,7 @@ def over_time(
     ):
         for name, samples in lines.items():
             if samples:
-                x = [round(seconds, 2) for seconds, _ in samples]
-                y = [round(reading, 1) for _, reading in samples]
+                x, y = zip(*_with_gaps(samples), strict=True)
                 traces.append(go.Scatter(name=name, x=x, y=y, yaxis=axis, mode=mode))
     beside = {"overlaying": "y", "side": "right", "showgrid": False, "automargin": True}
     return _chart(
@@ -305,6 +307,16 @@ def curve(
     }
     yaxis = _axis(axes[1], is_log=False)
     return _chart(title, traces, xaxis=xaxis, yaxis=yaxis, height=CHART_HEIGHT)
+
+
+def _with_gaps(samples: Sequence[Sample]) -> Iterator[tuple[float, float | None]]:
+    """Break a line where nothing was read, as between an experiment's rounds."""
+    steps = [after[0] - before[0] for before, after in pairwise(samples)]
+    longest_s = GAP_IN_STEPS * statistics.median(steps or [0])
+    for (seconds, reading), step in zip(samples, [0, *steps], strict=True):
+        if step > longest_s:
+            yield round(seconds, 2), None
+        yield round(seconds, 2), round(reading, 1)
 
 
 class Moment(NamedTuple):

@@ -87,3 +87,21 @@ def test_a_throttled_figure_is_not_the_most_efficient(client):
     page = words(html_of(client.get("/efficiency/")))
     assert "Cool" in page.partition("gives the most speed per watt")[0][-80:]
     assert "not settled" in page
+
+
+def test_the_traces_of_an_experiment_have_all_its_rounds(client):
+    receipt = json.loads(sustained("Tiny", 200))
+    [later] = json.loads(sustained("Tiny", 200, hot_from_s=15))["passes"]
+    for reading in later["card_readings"]:
+        reading["time_s"] += 100
+    for exchange in later["batches"][0]["exchanges"]:
+        for name in ("sent_s", "first_token_s", "last_token_s", "ended_s"):
+            exchange[name] += 100
+    later["power"]["samples"] = [[100 + second, 200] for second in range(6, 25)]
+    receipt["passes"] = [receipt["passes"][0] | {"round": 1}, later | {"round": 2}]
+    load(json.dumps(receipt).encode())
+    page = page_of(client)
+    assert not figure(metric="decode_tps").settled
+    assert "10 of 20 readings: heat. So these figures set no record." in words(page)
+    degrees = json.loads(page.select_one(".charts script").text)["data"][1]["y"]
+    assert degrees == [*range(60, 85), None, *range(60, 85)]

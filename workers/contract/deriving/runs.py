@@ -92,6 +92,9 @@ def _joined(rounds: list[Derived]) -> Derived:
     record = first.record.model_copy(deep=True)
     for later in rounds[1:]:
         record.batches += later.record.batches
+        record.card_readings += later.record.card_readings
+        if record.power and later.record.power:
+            record.power.samples += later.record.power.samples
         record.other_load.cpu_cores += later.record.other_load.cpu_cores
     has_spilled = any(each.protocol == "spill" for each in rounds)
     return replace(

@@ -9,6 +9,8 @@ from django.utils.safestring import SafeString
 from results.core import display
 from results.core.figures import ReadableFigure
 from results.core.vocabulary.metrics import METRICS, Metric
+from results.core.vocabulary.protocols import PROTOCOLS
+from results.models import Run
 from results.pages import markup
 from results.pages.log_lines import change_in_words
 from results.pages.sentences import Sentence
@@ -29,6 +31,17 @@ register.filter("as_settings", as_settings)
 @register.filter
 def metric(name: str) -> Metric | None:
     return METRICS.get(name)
+
+
+@register.filter
+def answer_url(run: Run) -> str:
+    """Return where the run's protocol has its answer, narrowed to the run, or ""."""
+    page = PROTOCOLS[run.protocol].page
+    is_listed = run.status == Run.Status.PUBLISHED and not run.model.held
+    # Those pages leave out an experiment, whose answer is on a page of its own.
+    return (
+        f"{page}?run_id={run.pk}" if page and is_listed and not run.baseline_id else ""
+    )
 
 
 @register.filter

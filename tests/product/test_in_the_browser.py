@@ -41,6 +41,8 @@ OTHERS = [
     "/requests/1/",
     "/login/",
     "/status/",
+    "/sharing/",
+    "/swap/",
     "/notes/",
     "/about/",
     "/roadmap/",

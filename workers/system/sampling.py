@@ -1,5 +1,6 @@
 """Readings taken in the background while a measurement runs."""
 
+import os
 import statistics
 import threading
 import time
@@ -73,20 +74,21 @@ class _CpuTotals(NamedTuple):
 
     moment: float
     machine_s: float
-    worker_s_by_pid: dict[int, float]  # this worker and its engines
+    worker_s: float  # this worker and its engines, those that have ended included
 
 
 def _cpu_totals() -> _CpuTotals:
-    worker = psutil.Process()
-    worker_s_by_pid = {}
-    for process in [worker, *worker.children(recursive=True)]:
+    own = os.times()  # psutil gives no time of ended children on macOS
+    worker_s = own.user + own.system + own.children_user + own.children_system
+    for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             used = process.cpu_times()
-            worker_s_by_pid[process.pid] = used.user + used.system
+            worker_s += used.user + used.system
+            worker_s += used.children_user + used.children_system
     times = psutil.cpu_times()
     stolen_s = getattr(times, "steal", 0)  # only Linux counts it
     machine_s = times.user + times.nice + times.system + stolen_s
-    return _CpuTotals(time.monotonic(), machine_s, worker_s_by_pid)
+    return _CpuTotals(time.monotonic(), machine_s, worker_s)
 
 
 class _OtherCores:
@@ -99,9 +101,7 @@ class _OtherCores:
         """Return the mean number of such cores since the last reading."""
         then = self._last
         now = self._last = _cpu_totals()
-        worker_s = 0.0
-        for pid, seconds in now.worker_s_by_pid.items():
-            worker_s += seconds - then.worker_s_by_pid.get(pid, 0)
+        worker_s = max(0, now.worker_s - then.worker_s)
         others_s = max(0, now.machine_s - then.machine_s - worker_s)
         return round(others_s / (now.moment - then.moment), 2)
 

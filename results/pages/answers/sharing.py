@@ -117,10 +117,10 @@ def _add_claims(answer: Answer, chosen: SharedSet) -> None:
     elif kept:
         answer.says.append(
             Sentence(
-                "Sharing one {}, {} make {} tok/s in all: {} of the {} that they make "
-                "on a machine each.",
-                where,
+                "{} share one {} at {} tok/s in all: {} of the {} that they make on a "
+                "machine each.",
                 models,
+                where,
                 _speed(chosen.shared.total),
                 _percent(kept),
                 _speed(chosen.separate.total),

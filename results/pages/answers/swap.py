@@ -3,6 +3,7 @@
 from django.db.models import Q
 
 from results.core.batches import grouped
+from results.core.records import name_key
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
@@ -10,7 +11,7 @@ from results.pages.answers.claims import (
     RIVALS,
     Podium,
     a_setup,
-    ranking_note,
+    name_differences,
 )
 from results.pages.answers.parts import (
     Answer,
@@ -19,7 +20,6 @@ from results.pages.answers.parts import (
     machine,
     named,
     shown,
-    tickable,
 )
 from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row
@@ -55,6 +55,7 @@ SETUPS_IN_THE_CHART = 6
 
 def swap(scope: Scope) -> Answer:
     matching = scope.from_one_source(SWAPS).filter(SWAPS)
+    matching = matching.exclude(scenario__in=_changes_from_embargoed(scope, matching))
     scope.filter_control("hardware", "Hardware", SWAPS)
     scope.origin_controls()
     times = representatives(matching, per=["scenario"])
@@ -67,7 +68,6 @@ def swap(scope: Scope) -> Answer:
     def rows_of(page: list[str]) -> list[Row]:
         return [row for own in _times_of(scope, times, page) for row in _rows(own)]
 
-    meaning = "A model has a row for each one that it was changed from."
     answer = Answer(
         "From asking to the first token",
         "Each time runs from asking for a model that is not loaded to its first "
@@ -81,7 +81,7 @@ def swap(scope: Scope) -> Answer:
                 COLUMNS,
                 setups,
                 rows_of,
-                note=ranking_note(meaning, "model", "hardware", "scenario", "config"),
+                note=_note,
                 order=start,
                 size=25,
             )
@@ -97,6 +97,24 @@ def swap(scope: Scope) -> Answer:
         if not best.settled:
             answer.caveats.append(Sentence("None of these figures is settled."))
     return answer
+
+
+def _changes_from_embargoed(scope: Scope, times: VersionQuerySet) -> list[str]:
+    if not scope.catalog.embargoed:
+        return []
+    hidden = []
+    for scenario in times.order_by().values_list("scenario", flat=True).distinct():
+        name = scenario.removeprefix(CHANGE_PREFIX).rpartition(":")[0]
+        if scope.catalog.models.get(name_key(name)) in scope.catalog.embargoed:
+            hidden.append(scenario)
+    return hidden
+
+
+def _note(rows: list[Row]) -> str:
+    figures = [cell.figure for row in rows for cell in row]
+    times = [figure for figure in figures if isinstance(figure, FigureVersion)]
+    differences = name_differences(times, "model", "hardware", "scenario", "config")
+    return f"A model has a row for each one that it was changed from. {differences}"
 
 
 def _times_of(
@@ -149,8 +167,8 @@ def _rows(own: list[FigureVersion]) -> list[Row]:
             named(first.model, dotted(first.quant, first.engine)),
             machine(first),
             Cell(storage or "not known", gap=not storage),
-            tickable(by_scenario.get("cold")),
-            tickable(by_scenario.get("warm")),
+            shown(by_scenario.get("cold")),
+            shown(by_scenario.get("warm")),
             shown(change),
             Cell(_changed_from(change) if change else ""),
             Cell(" ".join(dict.fromkeys(notes))),

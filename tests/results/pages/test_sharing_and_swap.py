@@ -23,7 +23,9 @@ def test_a_shared_card_is_set_against_separate_machines(client):
     verdict, _ = said(client, "/sharing/")
     found = tables(client, "/sharing/")
 
-    assert "Big Q8_0 and Small Q8_0 make 75.0 tok/s in all: 50% of the 150.0" in verdict
+    assert (
+        "Small Q8_0 share one Card A at 75.0 tok/s in all: 50% of the 150.0" in verdict
+    )
     assert "Per dollar, sharing gives 1.00x the speed" in verdict
     assert "Per watt, sharing gives 0.60x the speed" in verdict
     assert texts(found["arrangements"], "Per watt") == ["0.300", "0.500"]
@@ -81,11 +83,12 @@ def test_a_withdrawn_figure_is_not_added_up(client):
 
 
 def test_a_held_model_takes_its_set_off_the_page_and_cannot_be_named_anew(client):
-    publish(shared_card())
+    publish(shared_card(), swap())
     correct("hold", model="Small")
 
     assert "Small" not in client.get("/sharing/").text
-    for receipt in (shared_card(day=2), swap()):
+    assert "Small" not in client.get("/swap/").text
+    for receipt in (shared_card(day=2), swap(day=2)):
         with pytest.raises(RefusalError, match="held for licence review"):
             publish(receipt)
 
@@ -157,3 +160,15 @@ def test_a_warm_wait_stands_beside_the_cold_one(client):
 
     assert "after a wait of 9s. With that context already cached" in verdict
     assert (row["At 8,192"].text, row["At 8,192"].below) == ("9s", "0.12s warm")
+
+
+def test_a_run_links_to_its_own_answer_even_after_a_repeat(client):
+    publish(shared_card(day=1), shared_card(day=2))
+    older = Run.objects.get(model__name="Small", date="2026-12-01")
+    assert (
+        f'href="/sharing/?run_id={older.pk}"' in client.get(f"/runs/{older.pk}/").text
+    )
+
+    [row] = tables(client, "/sharing/", run_id=older.pk)["sets"]
+
+    assert row["Date"].text == "2026-12-01"

@@ -252,9 +252,11 @@ def _is_warm(point: Point, used: list[Exchange]) -> bool:
         if exchange.cached_tokens is not None and exchange.prompt_tokens
     ]
     if not shares:
-        _add_note(point, "The server does not say how much its cache gave.")
+        _add_note(
+            point, "The server does not say how much of a warm prompt was cached."
+        )
         return True
-    _add_note(point, f"The server's cache gave {min(shares):.0%} of the prompt.")
+    _add_note(point, f"Warm, the server's cache gave {min(shares):.0%} of the prompt.")
     return min(shares) >= LEAST_CACHED_WHEN_WARM
 
 

@@ -127,7 +127,7 @@ def _watts(phase: Phase, batches: list[Batch]) -> Point:
 def _of_the_set(point: Point, models: int) -> Point:
     if models == 1:
         return point
-    note = f"For all {models} models together. {point.note}".strip()
+    note = f"For the whole set. {point.note}".strip()
     return replace(point, concurrency=models, note=note)
 
 

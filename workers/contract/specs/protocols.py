@@ -35,6 +35,7 @@ class Protocol:
     # Its figures are never ranked with others, and a run that spills stays with it.
     shown_apart: bool = False
     is_replayed: bool = False  # its runs' pages play their answers as they came
+    page: str = ""  # the address of the reader page that its runs link to
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +118,7 @@ _DECLARED = (
     ),
     ProtocolSpec(
         name="depth",
+        page="/depth/",
         method=(
             "The context is filled with real tokens to each depth, then 128 tokens "
             "are decoded. A point past the model's context or the time budget is "
@@ -194,6 +196,7 @@ _DECLARED = (
     ),
     ProtocolSpec(
         name="coresidency",
+        page="/sharing/",
         method=(
             "Several models on one card, each with its own server: each alone, each "
             "with the others loaded but idle, and all generating at once. Only "
@@ -209,6 +212,7 @@ _DECLARED = (
     ),
     ProtocolSpec(
         name="swap",
+        page="/swap/",
         method=(
             "The time from asking for a model to its first token, the engine's start "
             "included: cold from disk, warm from the page cache, and with another "
@@ -223,6 +227,7 @@ _DECLARED = (
     ),
     ProtocolSpec(
         name="accuracy",
+        page="/accuracy/",
         method=(
             "Seeded tasks with one right answer, from reasoning-gym or a host's list, "
             "asked by Inspect AI at temperature 0: the share solved, with its 95% "
@@ -236,6 +241,7 @@ _DECLARED = (
     ),
     ProtocolSpec(
         name="recall",
+        page="/recall/",
         method=(
             "Facts hidden from the start to the end of prompts of each length, by the "
             "server's own count. Retrieval asks for one fact among others like it, and "
@@ -248,6 +254,7 @@ _DECLARED = (
     ),
     ProtocolSpec(
         name="agent",
+        page="/agents/",
         method=(
             "The same seeded tasks on the bare endpoint, in smolagents and in Inspect "
             "AI's ReAct agent, with the prefix cache on: success, tokens, turns, time, "

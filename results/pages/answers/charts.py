@@ -306,6 +306,10 @@ def curve(
         "zeroline": False,
     }
     yaxis = _axis(axes[1], is_log=False)
+    # Two rounds can give a whisker so long that it would flatten the curve.
+    ceiling = 2 * max(baseline or 0, *(step.value for step in steps))
+    if any(step.spread and step.spread[1] > ceiling for step in steps):
+        yaxis["range"] = [0, ceiling]
     return _chart(title, traces, xaxis=xaxis, yaxis=yaxis, height=CHART_HEIGHT)
 
 

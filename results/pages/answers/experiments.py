@@ -63,7 +63,7 @@ def experiments(scope: Scope) -> Answer:
     weighed = trials_of(scope, scope.fetch(newest[:NEWEST_WEIGHED]))
     trials = [trial for trial in weighed if trial.percent is not None]
     answer.says = _claims(trials)
-    answer.charts = [_chart(trials)]
+    answer.charts = [_chart([trial for trial in trials if trial.is_clear])]
     if len(weighed) == NEWEST_WEIGHED:
         answer.caveats.append(Sentence("Only the newest trials are weighed for this."))
     return answer
@@ -118,7 +118,7 @@ def _chart(trials: list[Trial]) -> Chart:
         series = METRICS[trial.variant.metric].label
         bars.append(charts.Bar(label, trial.percent or 0, series, True, trial.bounds))
     bars.sort(key=lambda bar: -abs(bar.length))
-    return charts.bars("Change against the baseline", "%", bars)
+    return charts.bars("Each clear change against the baseline", "%", bars)
 
 
 def _row(trial: Trial) -> Row:

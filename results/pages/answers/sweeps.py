@@ -6,7 +6,7 @@ from django.db.models import Count
 
 from results.core import display
 from results.core.batches import grouped
-from results.core.effects import effect_of
+from results.core.effects import changed_settings, effect_of
 from results.core.records import config_settings
 from results.core.vocabulary.metrics import METRICS
 from results.core.vocabulary.protocols import PROTOCOLS
@@ -44,6 +44,20 @@ class Sweep:
     def best(self) -> Trial:
         sign = DIRECTIONS[METRICS[self.measured[0].variant.metric].better]
         return max(self.measured, key=lambda trial: sign * (trial.variant.value or 0))
+
+    @property
+    def shared_changes(self) -> str:
+        """What every variant changes alike, and so is part of each one's result."""
+        changes = [
+            changed_settings(trial.variant, trial.baseline).items()
+            for trial in self.measured
+            if trial.baseline
+        ]
+        return " ".join(
+            f"{name}={value}"
+            for name, value in (changes[0] if changes else ())
+            if name not in self.swept and all((name, value) in each for each in changes)
+        )
 
     def label(self, trial: Trial, start: int = 0) -> str:
         settings = trial.variant.settings
@@ -133,13 +147,17 @@ def claims_of(sweep: Sweep) -> list[Sentence]:
         elif best.gain < 0:
             words += ", so the baseline is better still"
         says.append(Sentence(f"{words}.", best.change, best.with_its_interval))
+    if shared := sweep.shared_changes:
+        says.append(Sentence("Unlike the baseline, they all have {}.", shared))
     rivals = [
         sweep.link(trial)
         for trial in sweep.measured
         if trial is not best and effect_of(trial.variant, best.variant).is_unclear
     ]
     if rivals:
-        says.append(Sentence("It cannot be told from {}.", listed(rivals)))
+        says.append(
+            Sentence("{} cannot be told from {}.", sweep.link(best), listed(rivals))
+        )
     return says
 
 

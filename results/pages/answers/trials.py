@@ -46,9 +46,13 @@ class Trial:
         return 100 * (low - 1), 100 * (high - 1)
 
     @property
+    def is_clear(self) -> bool:
+        return self.effect is not None and not self.effect.is_unclear
+
+    @property
     def gain(self) -> float:
         """The change in percent if it is clear, positive where it is for the better."""
-        if self.effect is None or self.effect.is_unclear:
+        if not self.is_clear:
             return 0
         return (self.percent or 0) * DIRECTIONS[METRICS[self.variant.metric].better]
 
@@ -70,7 +74,9 @@ class Trial:
         if self.variant.metric == ACCURACY:
             basis = "unpaired tasks"
         low, high = map(self._as_percent, self.bounds)
-        return Cell(f"{low} to {high}", self.variant.get_absolute_url(), below=basis)
+        return Cell(
+            f"{low}\xa0to\xa0{high}", self.variant.get_absolute_url(), below=basis
+        )
 
     @property
     def with_its_interval(self) -> Sentence:

@@ -75,7 +75,7 @@ def test_a_sweep_leads_with_its_best_value_and_its_curve(client):
     page, rows = read(client, "sweep")
 
     assert "threads=4 has the best decode of this sweep" in words(page)
-    assert "It cannot be told from threads=16." in words(page)
+    assert "threads=4 cannot be told from threads=16." in words(page)
     verdicts = [row["Verdict"] for row in rows]
     assert verdicts == ["–", "Worse.", "Better.", "Better.", "No memory."]
     curve, level = json.loads(page.select_one(".charts script").text)["data"]
@@ -123,3 +123,15 @@ def test_a_few_more_solved_tasks_are_no_clear_difference(client):
     _, [row] = read(client, "experiments")
 
     assert (row["Change"], row["Verdict"]) == ("+20%", "No clear difference.")
+
+
+def test_a_sweep_names_what_else_its_variants_changed(client):
+    rows = [
+        {"run": f"v{size}", "baseline": "r1", "config": f"threads=1 ubatch={size}"}
+        for size in (8, 32)
+    ]
+    load(sheet({}, *rows))
+
+    page, _ = read(client, "sweep")
+
+    assert "Unlike the baseline, they all have threads=1." in words(page)

@@ -72,13 +72,13 @@ def sweeps_among(scope: Scope, figures: VersionQuerySet) -> dict[int, str]:
     of_jobs = figures.filter(run__baseline__gt=0).order_by()
     counted = of_jobs.values("run__baseline").annotate(runs=Count("run", distinct=True))
     several = counted.filter(runs__gt=1).order_by("-run__baseline")
-    ids = list(several.values_list("run__baseline", flat=True)[:MAX_OPTIONS])
+    ids = [row["run__baseline"] for row in several[:MAX_OPTIONS]]
     columns = ("run__baseline", "model", "quant", "hardware", "date", "config")
     rows = of_jobs.filter(run__baseline__in=ids).values_list(*columns).distinct()
     by_baseline = grouped(rows, lambda row: row[0])
 
-    names = {}
-    for run_id in ids:
+    names: dict[int, str] = {}
+    for run_id in filter(None, ids):
         _, model, quant, hardware, date, _ = by_baseline[run_id][0]
         if swept := _swept([row[-1] for row in by_baseline[run_id]]):
             machine = scope.catalog.machine_by_id[hardware].name if hardware else ""

@@ -114,7 +114,7 @@ def trials_of(scope: Scope, variants: list[FigureVersion]) -> list[Trial]:
 
     trials = []
     for variant in variants:
-        run_id = baseline_runs[variant.run_id]
+        run_id = baseline_runs[variant.run_id] or 0
         baseline = baselines.get((run_id, variant.metric, variant.workload))
         if variant.outcome != "ok":
             why = variant.note or f"It is {variant.outcome}."

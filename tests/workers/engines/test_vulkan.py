@@ -154,3 +154,11 @@ def test_doctor_names_the_device_that_a_job_would_use(host, capsys):
     said = capsys.readouterr().out
     assert "llama.cpp b9222 ran a tiny model on Vulkan." in said
     assert re.search(r"It uses llvmpipe.*\(Vulkan0\), with no power reading", said)
+
+
+def test_layers_that_are_left_out_on_purpose_are_no_spill(host):
+    receipt, runs = measured(JOB, host, n_gpu_layers="0,2", **LIVE)
+
+    assert [run.protocol for run in runs] == ["live"] * 3
+    assert all(by_metric(run)["decode_tps"].value for run in runs)
+    assert read_boot("llama.cpp", receipt.passes[2].boots[0]).spilled_gib

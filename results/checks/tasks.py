@@ -5,9 +5,8 @@ from itertools import pairwise
 
 from results.checks import arithmetic, neighbours
 from results.checks.base import CheckInput, CheckResult, check, groups, oldest_first
+from results.core.vocabulary.metrics import SHARES_OF_TASKS
 from workers.contract import BARE, part_and_tasks, wilson_interval
-
-SHARES_OF_TASKS = ("accuracy_pct", "differs_pct")
 
 
 @check(

@@ -24,6 +24,8 @@ def latest_lab_figures(
     return latest
 
 
-def _best_last(figure: FigureVersion) -> tuple[int, bool, bool]:
+def _best_last(figure: FigureVersion) -> tuple[int, bool, bool, bool]:
     """Order runs from the newest, with the figure to show last in each."""
-    return (-figure.run_id, figure.headline, figure.metric == "decode_tps")
+    is_decode = figure.metric == "decode_tps"
+    is_accuracy = figure.metric == "accuracy_pct" and figure.outcome == "ok"
+    return (-figure.run_id, figure.headline, is_decode, is_accuracy)

@@ -21,6 +21,7 @@ COLUMNS = [
     Column("Time", "s a task", lowest_first=True),
     Column("Outcomes", style="prose"),
 ]
+ROOM_FOR_A_LABEL = 1.3  # beyond the fastest point, on a phone
 
 Figures = dict[str, FigureVersion]  # of one set of trials, by metric
 
@@ -51,7 +52,7 @@ def accuracy(scope: Scope) -> Answer:
         ties = sum(overlap(share, sound[0]) for share in sound[1:])
         answer.says = _claims(leaders, ties)
         shares = [found["accuracy_pct"] for found in leaders]
-        answer.caveats = unlike(shares, "model", "quant", "config", "hardware")
+        answer.caveats = unlike(shares, "model", "quant", "config")
         answer.caveats += _about_the_unsound(ranked, sound[0])
     elif ranked:
         answer.says = [NOTHING_SETTLED]
@@ -155,4 +156,7 @@ def _chart(leaders: list[Figures]) -> Chart | None:
         return None
     title = "Tasks solved, with the 95% interval, against speed"
     axes = ("Decode, tok/s", "Solved, %")
-    return charts.points(title, axes, series, labelled=True, spreads=spreads)
+    chart = charts.points(title, axes, series, labelled=True, spreads=spreads)
+    fastest = max(speed for speed, _, _ in spreads)
+    chart.figure["layout"]["xaxis"]["range"] = [0, ROOM_FOR_A_LABEL * fastest]
+    return chart

@@ -121,7 +121,7 @@ def _claims(scope: Scope, leader: Contest) -> list[Sentence]:
     elif best is None:
         return [NOTHING_SETTLED]
     else:
-        words = "{} does best in {}, where it solves {}"
+        words = "{} scores highest in {}, where it solves {}"
         parts = name, _harness_of(best), a_share(best)
         if not best.value:
             words = "No harness run solves anything: {} in {} scores {}"
@@ -141,7 +141,7 @@ def _about_no_tools(name: Sentence, contest: Contest) -> Sentence:
 
 def _verdict(harnessed: FigureVersion, bare: FigureVersion) -> str:
     if overlap(harnessed, bare):
-        return "The intervals overlap, so these tasks show neither a gain nor a loss."
+        return "The intervals overlap, so that is a tie."
     is_gain = (harnessed.value or 0) > (bare.value or 0)
     return f"The intervals are apart, so the harness {'helps' if is_gain else 'hurts'}."
 

@@ -47,6 +47,13 @@ class Curves:
     def reach(self, kinds: list[str]) -> list[int]:
         return [one.tokens if one else -1 for one in map(self.usable, kinds)]
 
+    def in_words(self, kinds: list[str]) -> Sentence:
+        parts = []
+        for kind in kinds:
+            if usable := self.usable(kind):
+                parts.append(Sentence("{} for {} tasks", _reach(usable), kind))
+        return listed(parts)
+
     @property
     def scaling(self) -> str:
         return self.figure.settings.get("rope_scaling", "")
@@ -112,14 +119,6 @@ def _reach(usable: Usable) -> Sentence:
     return Sentence(words, _length(usable.last_passed))
 
 
-def _reaches(curves: Curves, kinds: list[str]) -> Sentence:
-    parts = []
-    for kind in kinds:
-        if usable := curves.usable(kind):
-            parts.append(Sentence("{} for {} tasks", _reach(usable), kind))
-    return listed(parts)
-
-
 def _claims(best: Curves, ranked: list[Curves], kinds: list[str]) -> list[Sentence]:
     name, reach = a_contestant(best.figure), best.reach(kinds)
     if max(reach) == 0:
@@ -132,11 +131,9 @@ def _claims(best: Curves, ranked: list[Curves], kinds: list[str]) -> list[Senten
         says = [Sentence(words, name, _length(share), a_share(share))]
         return says + [Sentence("No other setup passes.")] * (len(ranked) > 1)
     if len(ranked) == 1:
-        return [
-            Sentence("The usable context of {} is {}.", name, _reaches(best, kinds))
-        ]
+        return [Sentence("The usable context of {} is {}.", name, best.in_words(kinds))]
     words = "{} has the most usable context: {}."
-    says = [Sentence(words, name, _reaches(best, kinds))]
+    says = [Sentence(words, name, best.in_words(kinds))]
     if equals := sum(curves.reach(kinds) == reach for curves in ranked) - 1:
         others = count_of(equals, "other setup", "#usable")
         says.append(Sentence("It shares that place with {}.", others))
@@ -170,9 +167,11 @@ def _scaling(scope: Scope, ranked: list[Curves], kinds: list[str]) -> list[Sente
         if scaled.reach(kinds) == without.reach(kinds):
             words = "{} does not change how much of the context of {} is usable."
             first = Sentence(words, method, a_model(scaled.figure))
+        elif curves is ranked[0]:  # its own reach has just been given
+            first = Sentence("Without {}, it has {}.", method, without.in_words(kinds))
         else:
             words = "With {}, {} has {}; without it, {}."
-            reaches = _reaches(scaled, kinds), _reaches(without, kinds)
+            reaches = scaled.in_words(kinds), without.in_words(kinds)
             first = Sentence(words, method, a_model(scaled.figure), *reaches)
         return [first, *_at_shared_lengths(scaled, without)]
     return []
@@ -251,7 +250,7 @@ def _grid(
 
 def _chart(leaders: list[Curves], kind: str) -> Chart | None:
     series: dict[str, list[charts.Point]] = {}
-    spreads = {}
+    spreads: dict[charts.Point, tasks.Interval | None] = {}
     for curves in leaders:
         name = tasks.label_of(curves.figure)
         if name in series:

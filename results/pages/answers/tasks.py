@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, Max, Q
 
 from results.core.batches import grouped
 from results.core.vocabulary.flags import FLAGS
@@ -29,7 +29,7 @@ RANKED_BY = [
 ]
 INTERVALS = (
     "The range beside a share is its 95% interval: what so few tasks leave open. "
-    "Where two overlap, the tasks cannot tell the two apart."
+    "Two whose intervals overlap are called a tie, which errs on the side of caution."
 )
 
 
@@ -41,6 +41,11 @@ class Interval(NamedTuple):
         return f"{self.low:.0f}–{self.high:.0f}%"
 
 
+def label_of_tasks(scenario: str, cap: int | None) -> str:
+    label = part_and_tasks(scenario)[1] or "unnamed tasks"
+    return f"{label}, up to {cap} tokens" if cap else label
+
+
 def of_chosen_tasks(scope: Scope, shape: Q) -> VersionQuerySet:
     """Offer each set of tasks, the commonest first, and return the chosen one's shares.
 
@@ -49,14 +54,13 @@ def of_chosen_tasks(scope: Scope, shape: Q) -> VersionQuerySet:
     has_data = ACCURACY & shape
     figures = scope.from_one_source(has_data).filter(has_data)
     counted = figures.values_list("scenario", "output_tokens").annotate(
-        Count("setup", distinct=True)
+        Count("setup", distinct=True), newest=Max("run_id")
     )
     sizes: Counter[str] = Counter()
     conditions: dict[str, Q] = {}
-    for scenario, cap, setups in counted.order_by("scenario", "output_tokens"):
-        label = part_and_tasks(scenario)[1] or "unnamed tasks"
-        label += f", up to {cap} tokens" if cap else ""
-        sizes[label] += setups
+    for scenario, cap, setups, _ in counted.order_by("-newest"):
+        label = label_of_tasks(scenario, cap)
+        sizes[label] = max(sizes[label], setups)
         own = Q(scenario=scenario, output_tokens=cap)
         conditions[label] = conditions.get(label, Q()) | own
     offered = [label for label, _ in sizes.most_common(MAX_OPTIONS)]
@@ -120,7 +124,7 @@ def interval_of(share: FigureVersion) -> Interval | None:
 
 
 def overlap(a: FigureVersion, b: FigureVersion) -> bool:
-    """Return whether two shares cannot be told apart. One with no interval cannot."""
+    """Return whether two shares are a tie, as one with no interval always is."""
     of_a, of_b = interval_of(a), interval_of(b)
     return not (of_a and of_b) or (of_a.low <= of_b.high and of_b.low <= of_a.high)
 

@@ -1,6 +1,10 @@
 """The pages about accuracy, recall and agents, and a run's trials."""
 
+from itertools import product
+
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from results.estimates.observations import plain_speeds
 from results.models import Finding, LanguageModel, Run, SetupRow
@@ -202,9 +206,9 @@ def test_yarn_is_held_against_the_same_setup_without_it(client):
     stretched = recalling({1024: 20, 4096: 19, 16384: 18})
     load(tried(*plain, protocol="recall", variants=[(YARN, stretched)]))
     assert answer(client, "/recall/").endswith(
-        "With YaRN, Tiny Q8_0 has at least 16,384 tokens for retrieval tasks; without "
-        "it, at least 4,096 tokens for retrieval tasks. At each length that both "
-        "reach, their intervals overlap."
+        "has the most usable context: at least 16,384 tokens for retrieval tasks. "
+        "Without YaRN, it has at least 4,096 tokens for retrieval tasks. At each "
+        "length that both reach, their intervals overlap."
     )
     assert LanguageModel.objects.get().native_context == 8192
     assert not Finding.objects.exists()
@@ -216,9 +220,9 @@ def test_yarn_is_held_against_the_same_setup_without_it(client):
 def test_a_harness_is_held_against_the_bare_endpoint(client):
     load(tried(*contest(10, 30, 14, cached_tokens=60), protocol="agent"))
     assert answer(client, "/agents/") == (
-        "Tiny Q8_0 does best in smolagents, where it solves 75% (60–86%), against 25% "
-        "(14–40%) bare. The intervals are apart, so the harness helps. In smolagents, "
-        "a task takes 3.0x the tokens and 3.0x the time of a bare one."
+        "Tiny Q8_0 scores highest in smolagents, where it solves 75% (60–86%), against "
+        "25% (14–40%) bare. The intervals are apart, so the harness helps. In "
+        "smolagents, a task takes 3.0x the tokens and 3.0x the time of a bare one."
     )
     rows = csv_rows(client, "/agents/")
     assert [row["Against bare"] for row in rows] == ["", "higher", "a tie"]
@@ -242,8 +246,8 @@ def test_a_model_that_cannot_call_tools_is_a_result(client, fields, words):
 
     load(tried(*contest(5, 6, 4), protocol="agent", model="Able"))
     says, caveats = said(client, "/agents/")
-    assert says.startswith("Able Q8_0 does best")
-    assert "neither a gain nor a loss" in says
+    assert says.startswith("Able Q8_0 scores highest")
+    assert "so that is a tie" in says
     assert "1 other setup made no tool call" in caveats
 
 
@@ -280,3 +284,58 @@ def test_many_trials_are_paged_and_each_run_shows_its_own(client):
         shown = page.select(".trial strong")
         assert 50 < len(shown) < 250
         assert {one.text for one in shown} == {verdict}
+
+
+def test_yarn_that_costs_accuracy_is_said_to(client):
+    worse = recalling({1024: 20, 4096: 3})
+    plain = recalling({1024: 20, 4096: 20})
+    load(tried(*plain, protocol="recall", variants=[(YARN, worse)]))
+    assert answer(client, "/recall/").endswith(
+        "With YaRN, Tiny Q8_0 has 1,024 tokens for retrieval tasks; without it, at "
+        "least 4,096 tokens for retrieval tasks. At 4,096 tokens it solves 15%X "
+        "(5–36%) of the retrieval tasks with it, and 100% (84–100%) without."
+    )
+
+
+@pytest.mark.parametrize(
+    ("protocol", "sets", "words"),
+    [
+        ("accuracy", [scoring(80, seed=5)], "solves 80% (71–87%) of the tasks."),
+        ("recall", recalling({1024: 20, 4096: 3}), "is 1,024 tokens for retrieval"),
+        ("agent", contest(10, 30, 0), "bare, 75% (60–86%) in smolagents and 0%"),
+    ],
+)
+def test_a_run_gives_its_answer_and_leads_to_its_rivals(client, protocol, sets, words):
+    load(tried(*sets, protocol=protocol, model="Odd"))
+    url = Run.objects.get().get_absolute_url()
+    load(tried(scoring(1)), tried(scoring(2), model="Small"))
+    assert words in answer(client, url)
+    link = html_of(client.get(url)).find("a", string="Other runs of these tasks")
+    assert html_of(client.get(link["href"])).select_one("#verdict a").text == "Odd"
+
+
+def test_a_large_lab_costs_no_more_queries(client):
+    def load_models(numbers):
+        shapes = [
+            ("sums", ""),
+            ("bare: sums", ""),
+            ("loop: sums", ""),
+            ("a: sums", 512),
+        ]
+        rows = []
+        for number, (scenario, depth) in product(numbers, shapes):
+            share = {"metric": "accuracy_pct", "value": number % 100, "n": 100}
+            place = {"model": f"M{number}", "run": f"{number} {bool(depth)}"}
+            rows.append(share | place | {"scenario": scenario, "depth": depth})
+        load(sheet(*rows))
+
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            for path in ("/accuracy/", "/recall/", "/agents/"):
+                assert answer(client, path)
+        return len(made)
+
+    load_models(range(55))
+    few = queries()
+    load_models(range(55, 130))
+    assert queries() <= few

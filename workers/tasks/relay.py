@@ -6,7 +6,9 @@ alike, and none holds the engine's address or key.
 
 import hmac
 import json
+import re
 import secrets
+import sys
 import time
 from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -20,6 +22,7 @@ from workers.system import processes
 
 MODEL_NAME = "measured"  # a real name would make a harness adapt to it
 READ_S = 60
+LENGTH = re.compile(r"[0-9]{1,8}")
 
 
 class Recorder(Protocol):
@@ -51,8 +54,11 @@ class Relay(HTTPServer):
             if time.monotonic() - self.heard_at > silence_s:
                 raise TransientError(f"The harness did nothing for {silence_s:g} s.")
 
-    def handle_error(self, request: object, client_address: object) -> None:
-        raise  # an engine that died, or a job that was stopped, ends the whole run
+    def handle_error(self, request: Any, client_address: object) -> None:
+        """Let a dead engine or a stopped job end the run. A dead harness says why."""
+        if not isinstance(sys.exception(), ConnectionError):
+            request.close()
+            raise
 
     def answer(self, path: str, body: Json) -> tuple[int, Json]:
         if path == "/v1/chat/completions":
@@ -71,12 +77,13 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = READ_S
 
     def do_POST(self) -> None:
+        length = self.headers.get("Content-Length", "")
+        sent = self.rfile.read(int(length)) if LENGTH.fullmatch(length) else b""
         given = self.headers.get("Authorization", "").encode()
         if not hmac.compare_digest(given, f"Bearer {self.server.key}".encode()):
             self.send_error(401)
             return
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, answer = self.server.answer(self.path, body)
+        status, answer = self.server.answer(self.path, json.loads(sent))
         self.server.heard_at = time.monotonic()
         content = json.dumps(answer).encode()
         self.send_response(status)

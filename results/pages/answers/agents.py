@@ -90,7 +90,7 @@ def agents(scope: Scope) -> Answer:
     answer = Answer(
         "Models inside agent harnesses",
         "Bare is one request with no tools. A harness adds its own prompt, a "
-        "calculator and three other small tools, and asks again until it has an "
+        "calculator and two other small tools, and asks again until it has an "
         "answer. Tokens are those read and written over all turns. Cached is the share "
         "of those read that the server took from its cache.",
         "This page needs agent runs.",

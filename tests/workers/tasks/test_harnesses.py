@@ -41,8 +41,8 @@ def number_in(chat):
 def test_a_seed_always_generates_the_same_tasks(config, tmp_path):
     tasks = choose_tasks("reasoning", 200, 1, config, tmp_path, Tracker())
     assert (tasks[0].question[-19:], tasks[0].answer) == ("6 - 5 + 1 + 7 + 2 =", "11")
-    assert version_of(tasks) == "742b39"  # another is no longer comparable with it
-    assert all(re.fullmatch(r"-?\d+|[a-z]+", task.answer) for task in tasks)
+    assert version_of(tasks) == "e3aec5"  # another is no longer comparable with it
+    assert all(re.fullmatch(r"-?\d+|[A-Za-z]+", task.answer) for task in tasks)
 
 
 def test_inspect_finds_the_share_that_the_server_knows(ask):

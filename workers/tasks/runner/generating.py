@@ -7,7 +7,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-# Each has one right answer, which is a number or a word.
+# Each has one right answer, which is a number or a word. Kinds that draw on a whole
+# dictionary are left out, since it has slurs and the tasks are published.
 KINDS = (
     "chain_sum",
     "leg_counting",
@@ -15,7 +16,7 @@ KINDS = (
     "products",
     "letter_counting",
     "lcm",
-    "spell_backward",
+    "calendar_arithmetic",
     "count_bits",
 )
 # A task is made from the seed plus its index, so near seeds would share most tasks.

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 PATIENCE_S = 7 * 86_400  # the worker decides when a request has taken too long
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @dataclass
@@ -33,4 +34,4 @@ def _tell(order: dict[str, Any], path: str, **values: object) -> None:
     headers = {"Authorization": f"Bearer {order['key']}"}
     content = json.dumps(values).encode()
     request = urllib.request.Request(order["url"] + path, content, headers)
-    urllib.request.urlopen(request, timeout=PATIENCE_S).close()
+    DIRECT.open(request, timeout=PATIENCE_S).close()

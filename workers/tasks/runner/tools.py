@@ -73,13 +73,4 @@ def count_character(text: str, character: str) -> str:
     return str(text.lower().count(character.lower()))
 
 
-def reverse(text: str) -> str:
-    """Write a text backward.
-
-    Args:
-        text: The text to reverse.
-    """
-    return text[::-1]
-
-
-TOOLS: tuple[Callable[..., str], ...] = (calculate, to_binary, count_character, reverse)
+TOOLS: tuple[Callable[..., str], ...] = (calculate, to_binary, count_character)

@@ -39,6 +39,8 @@ def figures(*sets):
         ('Backward, it is "Talps".', "talps", "talps"),
         ("ANSWER: \\text{New York}, surely", "new york", "new york"),
         ("ANSWER: " + "9" * 190, "9", "9" * 190),
+        ("No, 1937 is not a leap year.", "no", "no"),
+        ("Yes, there is no doubt.", "no", "yes"),
         ("I cannot say.", "42", ""),
         ("", "42", ""),
     ],

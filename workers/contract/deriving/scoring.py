@@ -10,6 +10,7 @@ MARK = re.compile(r"answer\W{0,3}:|<answer>|\\boxed\{", re.IGNORECASE)
 NUMBER = re.compile(r"(?:(?<![\w)])-)?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?", re.ASCII)
 WORD = re.compile(r"[^\W_]+(?:[-'][^\W_]+)*")
 LATEX_OR_TAG = re.compile(r"\\[a-z]+|</?answer>")
+YES_OR_NO = ("yes", "no")
 CONTEXT_IS_FULL = re.compile(
     r"context (?:size|length|window)|exceed_context|maximum model length", re.IGNORECASE
 )
@@ -90,6 +91,8 @@ def _read(text: str, expected: str) -> str:
     if NUMBER.fullmatch(expected):
         return _number_in(line, is_marked)
     words = WORD.findall(line.casefold())
+    if expected.casefold() in YES_OR_NO:  # that opens a sentence, and seldom ends it
+        return next((word for word in words if word in YES_OR_NO), "")
     count = len(WORD.findall(expected))
     return " ".join(words[:count] if is_marked else words[-count:])
 

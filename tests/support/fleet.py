@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import httpx2
 import psutil
+import pytest
 
 from tests.support.files import FIXTURES, write_gguf
 from tests.support.parts import wait_for
@@ -14,12 +15,13 @@ from tests.support.running_site import PROGRAMS, RunningSite
 
 LEASE_SECONDS = 4
 # Each start takes the first line of the plan and runs it as shell code. With no line
-# left, it only succeeds.
+# left, it only succeeds. A start shows only once its line is taken, since a test may
+# stop the engine at once.
 LLAMA_BENCH = f"""#!/bin/sh
 [ "$1" = --help ] && exit
 here=$(dirname "$0")
-echo $$ >> "$here/starts"
 step=$(head -n 1 "$here/plan"); sed -i 1d "$here/plan"
+echo $$ >> "$here/starts"
 eval "$step"
 . "$here/always"
 cat "{FIXTURES / "llama-bench_Q8_0.json"}"
@@ -206,7 +208,11 @@ class Fleet:
         def no_engine_is_left():
             return not any(worker.engines_left() for worker in self.workers)
 
-        wait_for(has_ended, f"request {number} to end", 90)
+        try:
+            wait_for(has_ended, f"request {number} to end", 90)
+        except pytest.fail.Exception as failure:
+            failure.add_note(f"It stands at {self.state(number)}")
+            raise
         wait_for(no_engine_is_left, "the engines to end")
         state = self.state(number)
         return Ending(state["status"], len(state["runs"]), state["jobs"][0])

@@ -15,13 +15,13 @@ from results.formats.base import MAX_BYTES, ImportOptions
 from results.publishing.edits import EditedError, Edits
 from results.publishing.importing import (
     ImportReport,
-    dry_run_warnings,
     import_files,
     pairs,
     read_file,
     rows_of,
 )
 from results.publishing.proposals import Input, propose_for
+from results.publishing.read_files import dry_run_warnings
 from results.publishing.saved_plans import MAX_PLAN_BYTES, parse_plan
 
 

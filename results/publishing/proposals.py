@@ -8,8 +8,8 @@ from results.core.errors import RefusalError
 from results.formats.base import ImportOptions
 from results.formats.plan import MAX_SHAPES, UNDECIDED, Plan, TablePlan
 from results.formats.tables.plans.proposing import ShapeProposal
-from results.publishing.importing import ReadFile, propose_plan, read_file
 from results.publishing.plan_titles import other_titles, title_digests
+from results.publishing.read_files import ReadFile, propose_plan, read_file
 
 
 class Input(NamedTuple):

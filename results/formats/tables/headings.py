@@ -1,7 +1,7 @@
 """What the headings of hand-made tables mean. Each is given as its heading_key.
 
 Version 1 of the wide table is replayed with these patterns, so they may not change.
-New ones go in `plans/column_guesses.py`.
+New ones go in `plans/heading_words.py`.
 """
 
 import re

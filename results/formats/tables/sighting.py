@@ -15,8 +15,8 @@ from results.formats.base import Upload
 from results.formats.tables import headings, markdown
 from results.formats.tables.grid import Grid, heading_key
 from results.formats.tables.lines import MAX_COLUMNS, Line, each_line
-from results.formats.tables.plans.column_guesses import read_heading
 from results.formats.tables.plans.figure_cells import looks_like_figure
+from results.formats.tables.plans.heading_words import read_heading
 
 BOX = "│"
 SPACES = "  "

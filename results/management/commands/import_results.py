@@ -13,13 +13,13 @@ from results.models.bulk import tuned_for_many_rows
 from results.publishing.edits import Edits
 from results.publishing.importing import (
     ReadFile,
-    dry_run_warnings,
     import_files,
     pairs,
     read_file,
     rows_of,
 )
 from results.publishing.proposals import Input, propose_for
+from results.publishing.read_files import dry_run_warnings
 from results.publishing.saved_plans import MAX_PLAN_BYTES, parse_plan, plan_text
 from results.publishing.uploads import read_capped
 

@@ -13,10 +13,10 @@ from results.models import AuditEntry, Change, Correction, Run, Source
 from results.publishing.edits import EditedError, Edits
 from results.publishing.importing import (
     ReadFile,
-    dry_run_warnings,
     import_files,
     read_file,
 )
+from results.publishing.read_files import dry_run_warnings
 from results.publishing.runs import Provenance
 from tests.support.builders import correct, figure, load, problems, sheet
 from tests.support.files import FIXTURES

@@ -8,7 +8,7 @@ from results.formats.base import Upload
 from results.formats.tables import headings
 from results.formats.tables.grid import heading_key, mapped_columns
 from results.formats.tables.plans import figure_cells, layout
-from results.formats.tables.plans.column_guesses import read_heading
+from results.formats.tables.plans.heading_words import read_heading
 from results.formats.tables.plans.layout import Candidate, Table
 
 FIGURE_KEY = re.compile(r"\d[\d_]*(_(t_s|tok_s|tokens_s|tps|ms|s))?")

@@ -9,8 +9,9 @@ from results.formats.plan import COLUMN_CHOICES, UNDECIDED, ColumnPlan, TablePla
 from results.formats.tables import units
 from results.formats.tables.grid import heading_key
 from results.formats.tables.plans import figure_cells
-from results.formats.tables.plans.column_guesses import Suggestion, read_heading
+from results.formats.tables.plans.heading_words import read_heading
 from results.formats.tables.plans.layout import Table
+from results.formats.tables.plans.suggestions import Suggestion
 
 
 def mapped(table: Table, settings: dict[str, str]) -> dict[int, Suggestion]:

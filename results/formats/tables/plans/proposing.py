@@ -13,12 +13,9 @@ from results.formats.plan import (
 )
 from results.formats.tables.grid import heading_key
 from results.formats.tables.plans import finding, layout, overrides, table_guesses
-from results.formats.tables.plans.column_guesses import (
-    OF_THE_MODEL_WHY,
-    Columns,
-    Suggestion,
-)
+from results.formats.tables.plans.column_guesses import OF_THE_MODEL_WHY, suggest
 from results.formats.tables.plans.layout import Table
+from results.formats.tables.plans.suggestions import Columns, Suggestion
 
 
 @dataclass
@@ -79,7 +76,7 @@ def _propose_shape(
     settled = _confirmed(tables[0], given) | overrides.mapped(tables[0], settings)
     has_streams = settings.get("concurrency", "") not in ("", "0", "1")
     tests = _test_levels(tables, given, settings)
-    suggestions = Columns(tables, has_streams, tests).suggest(settled)
+    suggestions = suggest(Columns(tables, has_streams, tests), settled)
     if turned and suggestions[0].certainty != "confirmed":
         _guess_first_column(tables, suggestions)
     columns = [suggestion.column.model_copy(deep=True) for suggestion in suggestions]

@@ -11,13 +11,17 @@ from results.formats.tables import headings, quantities
 from results.formats.tables.cells import tidied
 from results.formats.tables.grid import heading_key
 from results.formats.tables.plans import (
-    column_guesses,
     figure_cells,
     layout,
     names,
     titles,
 )
-from results.formats.tables.plans.column_guesses import MACHINE, SHAPE, read_heading
+from results.formats.tables.plans.heading_words import (
+    MACHINE,
+    SHAPE,
+    metric_of_label,
+    read_heading,
+)
 from results.formats.tables.plans.layout import Table
 from results.formats.tables.plans.rows import TEST
 
@@ -168,7 +172,7 @@ def find_tests(tables: list[Table], plan: TablePlan) -> dict[str, str]:
     for index, column in enumerate(plan.columns):
         if column.holds == "test":
             for label in dict.fromkeys(layout.cells_under(tables, index)):
-                metric = column_guesses.metric_of_label(label)
+                metric = metric_of_label(label)
                 if metric and len(label) <= 200 and not TEST.fullmatch(label.lower()):
                     tests[label] = metric
     return dict(list(tests.items())[:MOST_TESTS])

@@ -11,7 +11,7 @@ from results import formats
 from results.core.records import Notice, RunData
 from results.formats.base import FormatError, ImportOptions, Upload
 from results.formats.plan import ColumnPlan, Plan
-from results.formats.tables.plans import column_guesses
+from results.formats.tables.plans import proposing
 from results.models import Run
 from results.publishing.importing import import_files, read_file, rows_of
 from tests.results.formats.reading import columns, markdown, read
@@ -305,7 +305,7 @@ def test_a_plan_for_another_file_is_not_followed_in_silence():
 def test_a_receipt_is_replayed_from_its_plan_and_not_from_the_proposer(monkeypatch):
     options = ImportOptions(plan=proposal_of(BY_MODEL).plan)
     import_files([read_file("file", BY_MODEL.encode(), options)], actor="ada")
-    monkeypatch.delattr(column_guesses.Columns, "suggest")
+    monkeypatch.delattr(proposing, "suggest")
     assert problems() == []
     recorded = Run.objects.first().import_options["plan"]
     assert recorded["tables"][0]["columns"][1]["holds"] == "figure"

@@ -263,7 +263,7 @@ class Catalog:
 
     def source(self, name: str, facts: SourceData | None = None) -> Source:
         """Return the source of that name, adding it if it is new. Blank is this lab."""
-        key = name_key(name)
+        key = self._source_key(name)
         if key in self._keys_of_lab:
             return self.lab()
         if key not in self._sources:
@@ -272,10 +272,19 @@ class Catalog:
 
     def find_source(self, name: str) -> Source | None:
         """Return the source of that name, if it is stored. Blank is this lab."""
-        return self._sources.get("" if self.is_lab(name) else name_key(name))
+        return self._sources.get("" if self.is_lab(name) else self._source_key(name))
 
     def is_lab(self, name: str) -> bool:
-        return name_key(name) in self._keys_of_lab
+        return self._source_key(name) in self._keys_of_lab
+
+    def _source_key(self, name: str) -> str:
+        """Return a source's key. "Acme Inc" is "Acme Inc.", unless both are stored."""
+        key = name_key(name)
+        bare = key.rstrip(".")
+        for spelling in (key, bare, f"{bare}.") if bare else ():
+            if spelling in self._sources or spelling in self._keys_of_lab:
+                return spelling
+        return key
 
     def stored_lab(self) -> Source | None:
         return self._sources.get("")

@@ -15,6 +15,7 @@ from results.core.records import (
     Notice,
     RunData,
     SourceData,
+    name_key,
 )
 from results.models import Change, Finding
 from results.publishing.audit import Log, writing
@@ -156,11 +157,11 @@ def store(
 
 
 def _note_new_sources(catalog: Catalog, file: ReadFile, report: ImportReport) -> None:
-    new = [
-        name
-        for name in file.runs_by_source
-        if not catalog.is_lab(name) and not catalog.find_source(name)
-    ]
+    first_spellings: dict[str, str] = {}
+    for name in file.runs_by_source:
+        if not catalog.is_lab(name) and not catalog.find_source(name):
+            first_spellings.setdefault(name_key(name).rstrip("."), name)
+    new = list(first_spellings.values())
     report.new_sources += new
     if new and file.sources_of_its_own:
         report.notices.append(source_notice(file, new, "becomes a new publisher"))

@@ -9,6 +9,8 @@ from results.core.records import sha256
 from results.formats.plan import FIELDS, UNDECIDED, TablePlan
 from results.formats.tables.grid import heading_key
 from results.formats.tables.plans.proposing import ShapeProposal
+from results.formats.tables.plans.rows import NAMES
+from results.formats.tables.plans.table_guesses import kind_of_names
 
 
 def title_digests(shape: ShapeProposal) -> list[str]:
@@ -17,7 +19,7 @@ def title_digests(shape: ShapeProposal) -> list[str]:
 
 
 def other_titles(plan: TablePlan, shape: ShapeProposal) -> str:
-    """Return a sentence if a title that the plan does not read is another now."""
+    """Return a sentence if a title has changed in a way that the plan cannot read."""
     if not plan.under or plan.skip:
         return ""
     gives = [UNDECIDED, *plan.titles]
@@ -25,10 +27,16 @@ def other_titles(plan: TablePlan, shape: ShapeProposal) -> str:
     takes_metric_from_title = "figure" in held and "test" not in held
     for digest, titles, kind in zip_longest(plan.under, _words_above(shape), gives):
         is_read = kind in FIELDS or (kind == "test" and takes_metric_from_title)
-        if not is_read and (digest or _digest([])) != _digest(titles or []):
+        is_changed = (digest or _digest([])) != _digest(titles or [])
+        if is_changed and (not is_read or _seem_other_names(titles or [], kind)):
             now = f"is under {titles[0][:60]!r}" if titles else "lacks one of them"
             return f"The plan was confirmed under other titles, and this table {now}."
     return ""
+
+
+def _seem_other_names(titles: list[str], kind: str) -> bool:
+    """Return whether, say, machines now stand where the plan reads models."""
+    return kind in NAMES and kind_of_names(titles, set()) not in (UNDECIDED, kind)
 
 
 def _words_above(shape: ShapeProposal) -> list[list[str]]:

@@ -25,7 +25,7 @@ from results.formats.tables.plans.proposing import Proposal
 from results.publishing.plan_titles import other_titles
 from results.publishing.runs import Provenance
 from results.queries.export import record_rows
-from workers.shared.secrets import scrub_text
+from workers.shared.secrets import PLACEHOLDER, scrub_text
 
 MAX_BYTES_IN_MEMORY = 2**20
 MAX_NAMED_SOURCES = 10
@@ -228,6 +228,12 @@ def source_notice(file: ReadFile, names: list[str], fate: str) -> Notice:
 
 
 def require_complete(run: RunData, file: ReadFile) -> None:
+    for column in ("model", "hardware", "quant"):
+        if PLACEHOLDER in getattr(run, column):
+            raise RefusalError(
+                f"The {column} of a run is taken for a credential, or holds one. "
+                "Remove the credential, or reword what stands before it."
+            )
     missing = []
     if not run.model:
         missing.append("model")

@@ -13,7 +13,7 @@ def _pattern(*, before: str, credential: str) -> re.Pattern[str]:
 
 _SETTING_NAME = r"""(?:
     api[_-]?keys?
-    | secret (?:[_-]\w{1,20}){0,3}
+    | secret (?! [\w.-]{0,60} \d[bm]\b) (?:[_-]\w{1,20}){0,3}  # Secret-9B is a model
     | passw(?:or)?d
     | access[_-]key
     | authorization
@@ -21,14 +21,24 @@ _SETTING_NAME = r"""(?:
 )"""
 _FLAG_NAME = r"--(?:api-key|hf-token|token|password)"
 _QUOTE = r"""\\?["']"""  # escaped, if the text is itself inside a JSON string
-_ASSIGNMENT = r"""\\?["']? \s{0,9} [=:,] \s{0,9}"""  # a comma, in a list of arguments
+_ASSIGNMENT = r"""\\?["']? \s{0,9} [=:] \s{0,9}"""
+_COMMA = r"""\\?["']? \s{0,9} , \s{0,9}"""
 _WRAPPER = r"(?: SecretStr\( | \[\s{0,20} )"
 _NOT_BLANK = r"(?! (?:none|null|true|false|empty)\b | \[secret )"
+_UP_TO_A_QUOTE = rf"""{_NOT_BLANK} [^"'\\\n]{{4,}} (?={_QUOTE})"""
 
 # "api_key": "..."
 QUOTED_SETTING = _pattern(
     before=f"{_SETTING_NAME} {_ASSIGNMENT} {_WRAPPER}? {_QUOTE}",
-    credential=rf"""{_NOT_BLANK} [^"'\\\n]{{4,}} (?={_QUOTE})""",
+    credential=_UP_TO_A_QUOTE,
+)
+# "--api-key", "..." in a list of arguments, or ("password", "...") as a pair or a row.
+# The name must be a whole cell of one of those, since any table has commas.
+LISTED_SETTING = _pattern(
+    before=rf"""(?: (?<![\w-]) -[\w-]{{0,40}}?
+        | (?: (?m:^) | [(\[] ) (?:{_QUOTE})? \w{{0,40}}? )
+        {_SETTING_NAME} {_COMMA} {_WRAPPER}? {_QUOTE}""",
+    credential=_UP_TO_A_QUOTE,
 )
 # Bearer ..., with a digit in it, which tells it from a word
 AUTHORIZATION_HEADER = _pattern(
@@ -59,9 +69,14 @@ ENGINE_KEY = _pattern(
     before=r"""(?:api[_-]key|hf[_-]token) ["']? [=:] [ ]? \[? ["']?""",
     credential=r"(?!none|null|secret\]) [\w.~+/-]+",
 )
+# A setting's name and a comma, wherever they stand
+ENGINE_LIST = _pattern(
+    before=f"{_SETTING_NAME} {_COMMA} {_WRAPPER}? {_QUOTE}", credential=_UP_TO_A_QUOTE
+)
 
 PATTERNS = [
     QUOTED_SETTING,
+    LISTED_SETTING,
     AUTHORIZATION_HEADER,
     UNQUOTED_SETTING,
     PASSWORD_IN_URL,
@@ -91,7 +106,7 @@ def scrub_log(text: str) -> str:
         return text
     # Every pattern sees the whole text, so that none hides a credential from another.
     spans = []
-    for pattern in [*PATTERNS, ENGINE_KEY]:
+    for pattern in [*PATTERNS, ENGINE_KEY, ENGINE_LIST]:
         spans += [found.span("credential") for found in pattern.finditer(text)]
     pieces = []
     position = 0

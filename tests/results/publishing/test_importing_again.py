@@ -225,6 +225,23 @@ def test_a_source_column_names_the_publisher_that_it_creates():
     assert "forum" not in " ".join(load(content.replace(b"Tiny", b"Big")).warnings)
 
 
+@pytest.mark.parametrize(
+    "names", [("Acme Inc", "Acme Inc."), ("Acme Inc.", "ACME INC")]
+)
+def test_a_sources_last_period_makes_no_second_publisher(names):
+    rows = [f"Tiny {size}B,A,50,{name}" for size, name in enumerate(names, 1)]
+    content = "\n".join(["Model,GPU,Decode,Source", *rows])
+    assert load(content.encode()).new_sources == [names[0]]
+    assert load(content.replace(*names).encode()).new_runs == []
+    assert list(Source.objects.values_list("name", flat=True)) == [names[0]]
+    assert problems() == []
+
+
+def test_a_name_that_is_taken_for_a_credential_is_not_stored():
+    with pytest.raises(RefusalError, match="hardware of a run is taken for a cred"):
+        load(b"Model,GPU,Decode\nTiny,password: RTX4090,50")
+
+
 def test_a_new_run_never_has_two_values_for_one_point():
     # Each reader keeps its points apart, so this is what a faulty one would give.
     file = read_file("a.csv", sheet())

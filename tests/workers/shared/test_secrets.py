@@ -11,6 +11,9 @@ CREDENTIALS = [
     ("'password': SecretStr('%s')", "hunter2"),
     ("api_keys=['%s']", "hunter2"),
     ("['--api-key', '%s']", "hunter2"),
+    ('["serve", "--admin-api-key",\n "%s", "-v"]', "hunter2"),
+    ("[('port', 1), ('db_password', '%s')]", "hunter2"),
+    ('port,"1"\napi_key,"%s"\n', "hunter2"),
     ("AWS_SECRET_ACCESS_KEY=%s", "abc/def+ghi"),
     ("api_key=%s", "ab!cd#ef"),
     ("serve --hf-token %s --port 1", "hunter2"),
@@ -26,12 +29,15 @@ ENGINE_KEYS = [
     ("api_key='%s'", "EMPTY"),
     ("api-key: [%s]", "hunter2"),
     ('"hf_token": %s,', "123456"),
+    ("['-e', 'API_KEY', '%s']", "hunter2"),
     ("cut off at api_key='%s", "hunter2"),
 ]
 HARMLESS = [
     "api_key=None, hf_token=null",
     "max_tokens=128 eos_token='</s>' n_embd_head_k = 128",
     "basic arithmetic",
+    '"Secret-9B","RTX 4090","88.2"',
+    "Secret-Coder-1.5B: 88.25 tok/s",
     "http://127.0.0.1:8000/v1",
     "api_key=[secret]",
 ]
@@ -64,3 +70,10 @@ def test_one_pattern_does_not_hide_a_credential_from_another(log):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_other_text_stays(scrub, text):
     assert scrub(text) == text
+
+
+@pytest.mark.parametrize(
+    "row", ['"Top Secret","58.2"', '"Card A","Password","3,456.5"']
+)
+def test_a_cell_after_one_that_sounds_like_a_setting_stays(row):
+    assert scrub_text(row) == row

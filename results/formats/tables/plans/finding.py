@@ -79,8 +79,7 @@ class _Finder:
         keys = {heading_key(cell) for cell in line.cells}
         if any(FIGURE_KEY.fullmatch(key) for key in keys - self.mapped.keys()):
             return False  # it is a row of figures that is labelled with a metric
-        is_lone = len(keys - {""}) == 1 and "" in keys
-        if _is_sentence(line) or (is_lone and not _has_figure(line.following)):
+        if _is_sentence(line) or (len(keys - {""}) == 1 and _is_a_title(line)):
             return False
         meanings = self._meanings(line)
         if meanings & METRICS.keys() or meanings >= {"model", "hardware"}:
@@ -99,6 +98,12 @@ class _Finder:
 
 def _has_figure(cells: list[str]) -> bool:
     return any(map(figure_cells.looks_like_figure, cells))
+
+
+def _is_a_title(lone: Candidate) -> bool:
+    """Return whether a line's only cell heads a table, and not just one column."""
+    filled_below = len(lone.following) - lone.following.count("")
+    return not _has_figure(lone.following) or filled_below > len(lone.cells)
 
 
 def _is_sentence(line: Candidate) -> bool:

@@ -22,6 +22,7 @@ from results.formats.tables.grid import (
 )
 from results.formats.tables.lines import MAX_COLUMNS, Line, delimited
 from results.formats.tables.plans.figure_cells import is_unit, looks_like_figure
+from results.formats.tables.plans.names import quant_in_title
 from results.formats.tables.plans.two_row_headers import joined
 
 DELIMITERS = ("|", ",", ";", "\t")
@@ -29,6 +30,8 @@ MAX_TITLES = 6
 MAX_TITLE_LENGTH = 200
 HEADING = re.compile(r"(#{1,6}) +(.+)")
 BOLD_LINE = re.compile(r"(\*\*|__).+\1:?")
+UNDERLINE = re.compile(r"={3,}|-{3,}")
+NUMBERED_CAPTION = re.compile(r"table ?\d{1,3}\b", re.IGNORECASE)
 PLAIN_LEVEL = 7  # of a title that is no Markdown heading
 
 
@@ -277,19 +280,47 @@ class _Titles:
 
 def _add_markdown_titles(tables: list[Table], text: str) -> None:
     lines = text.split("\n")
+    starts = [0, *(table.rows[-1].number for table in tables)]
+    ends = [*(table.header.number - 1 for table in tables), len(lines)]
+    gaps = [_words(lines[start:end]) for start, end in zip(starts, ends, strict=True)]
+    if _has_captions_below(gaps):
+        for above, below in pairwise(gaps):
+            above.append(f"**{_plain(below.pop(0))}**")
     titles = _Titles()
-    start = 0
-    for table in tables:
-        above = lines[start : table.header.number - 1]
-        start = table.rows[-1].number
-        words = [line.strip()[:MAX_TITLE_LENGTH] for line in _outside_code(above)]
-        words = [line for line in words if "|" not in line and re.search(r"\w", line)]
+    for table, words in zip(tables, gaps, strict=False):
         found = list(chain.from_iterable(map(_title_in, words)))
         if words:
             table.caption = _plain(words[-1])
             # Words count as a title only where there is no better one.
             titles.add(found or [_Title(PLAIN_LEVEL, table.caption)])
         table.titles = titles.nearest_first()
+
+
+def _words(lines: list[str]) -> list[str]:
+    """Return the lines of words. An underlined heading gets its # signs."""
+    words = []
+    stripped = (line.strip()[:MAX_TITLE_LENGTH] for line in _outside_code(lines))
+    for line, following in pairwise(chain(stripped, [""])):
+        if "|" in line or not re.search(r"\w", line):
+            continue
+        if UNDERLINE.fullmatch(following) and not HEADING.fullmatch(line):
+            line = f"# {line}" if "=" in following else f"## {line}"
+        words.append(line)
+    return words
+
+
+def _has_captions_below(gaps: list[list[str]]) -> bool:
+    """Return whether a caption follows every table, and none precedes the first."""
+
+    def is_caption(line: str) -> bool:
+        text = _plain(line)
+        is_such = NUMBERED_CAPTION.match(text) or quant_in_title(text)
+        return bool(is_such) and not HEADING.fullmatch(line)
+
+    first, *others = gaps
+    if first and is_caption(first[-1]):
+        return False
+    return all(words and is_caption(words[0]) for words in others)
 
 
 def _outside_code(lines: list[str]) -> Iterator[str]:

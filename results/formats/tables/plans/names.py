@@ -49,6 +49,12 @@ def without_quant(model: str) -> tuple[str, str]:
     return model, ""
 
 
+def quant_in_title(title: str) -> str:
+    """Return the quant, if that is all of a title such as "Table 1: Q8_0"."""
+    name = title.rpartition(": ")[2]
+    return name if QUANT.fullmatch(name) else ""
+
+
 def two_names(cell: str) -> list[str]:
     """Return the halves of "Tiny 8B · Card A" or "Tiny 8B (Card A)"."""
     halves = BETWEEN_NAMES.split(cell, maxsplit=1)

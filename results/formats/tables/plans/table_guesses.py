@@ -76,7 +76,8 @@ def find_test_levels(tables: list[Table]) -> list[int]:
     levels = []
     for level, texts in enumerate(layout.titles_by_level(tables)):
         tests = [test for test in map(titles.read_title, texts) if test.is_named]
-        if tests and not any(test.has_more for test in tests):
+        are_quants = all(map(names.quant_in_title, texts))
+        if tests and not are_quants and not any(test.has_more for test in tests):
             levels.append(level)
     return levels
 
@@ -88,6 +89,8 @@ def guess_titles(
     kinds = []
     for level, texts in enumerate(layout.titles_by_level(tables)):
         kind = "test" if level in test_levels else kind_of_names(texts, taken)
+        if kind == "quant" and not all(map(names.quant_in_title, texts)):
+            kind = "test"  # it reads each title for what that one says
         if not kind and any(_adds_to_test(text, plan) for text in texts):
             kind = "test"
         kinds.append(kind)

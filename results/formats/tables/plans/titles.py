@@ -1,4 +1,4 @@
-"""Reads the test that a title names: its metric, its streams and its lengths."""
+"""Reads the test that a title names: its metric, streams, lengths or quant."""
 
 import re
 from functools import lru_cache
@@ -9,6 +9,7 @@ from results.formats.tables import headings
 from results.formats.tables.grid import heading_key
 from results.formats.tables.plans.figure_cells import is_unit
 from results.formats.tables.plans.layout import Table
+from results.formats.tables.plans.names import quant_in_title
 
 _COUNT = r"(?<![\w.,])(\d{1,7}(?:,\d{3})?(?: ?k)?)(?!\w|[.,]\d)"
 _IS = r" ?(?:of |[=:] ?)?"
@@ -52,6 +53,8 @@ NO_TEST = Test("", "", {}, has_more=False)
 @lru_cache(maxsize=1000)
 def read_title(title: str) -> Test:
     """Read a title such as "Prefill (t/s)" or "Decode at 32K depth, 8 users"."""
+    if quant := quant_in_title(title):
+        return Test("", "", {"quant": quant}, has_more=False)
     rest = " ".join(title[:200].lower().split())
     gives = {}
     for name, pattern in CONDITIONS.items():

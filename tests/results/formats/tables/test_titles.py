@@ -2,7 +2,12 @@
 
 import pytest
 
-from results.formats.base import FormatError
+from results.core.errors import RefusalError
+from results.core.records import RunData
+from results.formats.base import FormatError, ImportOptions
+from results.formats.plan import Plan
+from results.publishing.plan_titles import title_digests
+from results.publishing.read_files import propose_plan, read_file
 from tests.results.formats.reading import columns, markdown, read
 
 SPEED = markdown("Model | GPU | t/s", "Tiny | A | 40")
@@ -98,3 +103,58 @@ def test_complete_tables_read_whatever_their_titles_seem_to_give():
     assert [figure["value"] for figure in figures] == [80, 8]
     assert "--set title:1=engine" in warning
     assert len(set(columns(page(DECODE, "vLLM", "SGLang"), "config"))) == 2
+
+
+@pytest.mark.parametrize("caption", ["Table {}: {}", "*Table {}: {}*", "{1}"])
+@pytest.mark.parametrize("top", ["", "# Results\n\nOf last night.\n\n"])
+def test_a_caption_under_its_table_is_that_tables(caption, top):
+    quants = ["Q4_K_M", "Q8_0", "F16"]
+    text = top + "".join(
+        f"{DECODE}\n{caption.format(number, quant)}\n\n"
+        for number, quant in enumerate(quants, 1)
+    )
+    assert columns(text, "quant") == [(quant,) for quant in quants]
+
+
+@pytest.mark.parametrize("odd", ["Summary", "Long context", "4K", "Unquantized"])
+@pytest.mark.parametrize("settings", [{}, {"guesses": "accept"}])
+def test_a_title_among_quants_is_no_quant(odd, settings):
+    figures, warnings = read(page(DECODE, "Q4_K_M", "Q8_0", odd), **settings)
+    assert [figure["quant"] for figure in figures] == ["Q4_K_M", "Q8_0", ""]
+    assert warnings == [f"file: The title {odd!r} is not read."]
+
+
+@pytest.mark.parametrize(("level", "quant"), [("##", ""), ("###", "Q8_0")])
+def test_quants_and_tests_can_stand_side_by_side_as_titles(level, quant):
+    text = f"{page(DECODE, 'Q4_K_M', 'Q8_0')}\n{level} Decode at 32K depth\n\n{DECODE}"
+    found = columns(text, "quant", "depth")
+    assert found == [("Q4_K_M", None), ("Q8_0", None), (quant, 32768)]
+
+
+def test_an_underlined_heading_ends_the_one_before_it():
+    text = f"{page(DECODE, 'Q4_K_M')}\nAppendix\n========\n\n{DECODE}"
+    assert columns(text, "quant") == [("Q4_K_M",), ("",)]
+
+
+@pytest.mark.parametrize("title", ["Prefill tok/s", "Prefill tok/s;;"])
+def test_a_metric_alone_above_a_header_is_its_title(title):
+    text = f"{title}\nModel;RTX 3090;RTX 4090\nTiny;235,5;1550,25\n"
+    found = columns(text, "hardware", "metric", "value", guesses="accept")
+    assert found == [
+        ("RTX 3090", "prefill_tps", 235.5),
+        ("RTX 4090", "prefill_tps", 1550.25),
+    ]
+
+
+def test_a_plan_is_refused_where_machines_stand_in_its_models_place():
+    def nested(outer, inner):
+        return f"# {outer}\n\n## {inner}\n\n{markdown('Quant | Decode', 'Q8_0 | 80')}"
+
+    content = nested("RTX 4090", "Tiny-8B").encode()
+    [shape] = propose_plan("a", content, ImportOptions()).shapes
+    shape.plan.under = title_digests(shape)
+    options = ImportOptions(plan=Plan(tables=[shape.plan]))
+    [run] = read_file("b", nested("RTX 5090", "Big-14B").encode(), options).of(RunData)
+    assert (run.model, run.hardware) == ("Big-14B", "RTX 5090")
+    with pytest.raises(RefusalError, match="confirmed under other titles"):
+        read_file("c", nested("Big-14B", "RTX 5090").encode(), options)

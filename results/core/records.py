@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainSerializer,
@@ -71,6 +72,13 @@ def _printed(value: Decimal) -> Decimal:
     if not -20 <= int(value.as_tuple().exponent) <= 12:
         raise ValueError("it has too many digits")
     return Decimal(format(value.copy_abs(), "f"))
+
+
+def _not_endless(count: object) -> object:
+    """Refuse 1e999999999 before it is made an int, which would spell it out."""
+    if isinstance(count, Decimal) and abs(count.adjusted()) > 100:
+        raise ValueError("it has too many digits")
+    return count
 
 
 def _day_or_month(text: str) -> str:
@@ -155,7 +163,7 @@ Prose = Annotated[
     StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[^\x00]*$"),
 ]
 Links = Annotated[Prose, AfterValidator(_links)]
-Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT)]
+Count = Annotated[int, Field(ge=0, le=LARGEST_COUNT), BeforeValidator(_not_endless)]
 Amount = Annotated[float, Field(ge=0, le=LARGEST_VALUE)]
 Value = Annotated[
     Decimal,
@@ -231,7 +239,7 @@ class FigureData(Record):
 
 class WeightsData(Record):
     sha256: Label
-    size_bytes: Annotated[int, Field(ge=0, lt=2**63)]
+    size_bytes: Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_not_endless)]
     repository: Name = ""
     revision: Label = ""
     by_publisher: bool | None = None

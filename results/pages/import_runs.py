@@ -67,7 +67,7 @@ def _run_lines(
         for place, run in enumerate(file.of(RunData)):
             fate = "new"
             if place in found:
-                fate = "already here" if place in found.known else "corrected"
+                fate = "already here" if place in found.known else "to be corrected"
             run_id = found.known.get(place) or found.edited.get(place)
             if report and run_id in report.new_runs:
                 fate, run_id = "in an earlier file", None

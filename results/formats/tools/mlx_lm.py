@@ -45,22 +45,23 @@ def _recognises(upload: Upload) -> bool:
 
 
 def read(upload: Upload) -> Iterator[Item]:
-    return one_value_a_point(_parts(upload), upload)
+    text = re.sub(r"\xa0 ?", " ", upload.text)  # as a web page keeps its spaces
+    return one_value_a_point(_parts(text), upload)
 
 
 def _read_version_1(upload: Upload) -> Iterator[Item]:
-    return one_run_a_setup(_parts(upload))
+    return one_run_a_setup(_parts(upload.text))
 
 
-def _parts(upload: Upload) -> Iterator[Part]:
-    results = [*GENERATED.finditer(upload.text), *AVERAGES.finditer(upload.text)]
+def _parts(text: str) -> Iterator[Part]:
+    results = [*GENERATED.finditer(text), *AVERAGES.finditer(text)]
     results.sort(key=re.Match.start)
     model = settings = ""
     previous_end = command = 0
     # Many results may share one long command.
     workload_of = cache(_benchmark_workload)
     for result in results:
-        before = upload.text[previous_end : result.start()]
+        before = text[previous_end : result.start()]
         previous_end = result.end()
         # Results with no command between them come from the same one.
         if COMMAND.search(before):

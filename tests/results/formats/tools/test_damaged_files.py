@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -170,3 +171,11 @@ def test_a_failed_test_may_hold_anything():
     failed = VLLM | {"completed": 0, "model_id": 7, "total_input_tokens": "none"}
     content = f"{json.dumps(failed)}\n{json.dumps(VLLM)}"
     assert columns(content, "value") == [(90.5,), (30,)]
+
+
+@pytest.mark.parametrize("count", ["41e999999999", "1e-999999999"])
+def test_a_count_with_an_endless_exponent_is_refused_without_spelling_it_out(count):
+    text = (FIXTURES / "golden/inputs/guidellm-small.json").read_text()
+    damaged = re.sub(r'"streams": \d+', f'"streams": {count}', text)
+    with pytest.raises(FormatError, match=r"concurrency .* too many digits"):
+        read(damaged)

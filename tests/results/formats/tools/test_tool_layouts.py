@@ -201,3 +201,11 @@ def test_another_symbol_between_two_numbers_is_no_garbled_sign(cell):
     )
     with pytest.raises(FormatError, match="not a finite number"):
         read(table)
+
+
+def test_mlx_lm_keeps_its_workload_with_a_web_pages_spaces():
+    text = (
+        "Timing with prompt_tokens=2048, generation_tokens=128.\n"
+        "Averages: prompt_tps=905.2, generation_tps=211.5"
+    ).replace(" ", "\xa0", 1)
+    assert columns(text, "prompt_tokens")[0] == (2048,)

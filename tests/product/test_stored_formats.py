@@ -19,6 +19,9 @@ HEADS = {
         "8db069715e0c7b597853b3dde67e2a6e1c8c9dcf30e6e6ee8174ae3ac112e421"
     ),
     "version-2-lab": "858cc318949ae944c0f499250b45f814a9446f9fefdbf1ae58c2ac3c8ab86b6c",
+    "version-2-plans": (
+        "aa438fd6f77a9841e90f934c32582e81c32e982149a291eed123507a2b90b09e"
+    ),
 }
 FIGURES = {
     "version-1": {"live_tps": 59.433, "ttft_ms": 183.339, "decode_tps": 70.523},
@@ -47,6 +50,7 @@ ROWS = {
         "requests_queue.Repeat": 1,
         "requests_queue.RoadmapVote": 1,
     },
+    "version-2-plans": {"results.Run": 6, "results.SavedPlan": 1, "results.Receipt": 1},
 }
 COUNT_ROWS = """
 import json

@@ -20,6 +20,8 @@ from results.formats.tables.lines import MAX_COLUMNS, Line
 MAX_UNPACKED_BYTES = 200 * 2**20
 MAX_PACKING = 200  # real workbooks unpack to about 10 times their size
 MAX_CELLS = 10_000_000
+MAX_ROWS = 8 * 2**20  # empty ones too: eight sheets that are formatted to their end
+LARGEST_NUMBER = 1e300
 
 
 class Typed(str):
@@ -89,11 +91,16 @@ def _stored_cells(content: bytes) -> dict[str, list[list[RawCell]]]:
     """Return the rows of each sheet, by its title, as openpyxl reads them."""
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     found = {}
-    cell_count = 0
+    cell_count = row_count = 0
     for worksheet in book.worksheets:
         worksheet.reset_dimensions()  # the stated ones may be wrong, or vast
         rows: list[list[RawCell]] = []
         for number, row in enumerate(worksheet.iter_rows()):
+            row_count += 1
+            if row_count > MAX_ROWS:
+                raise FormatError(f"The workbook has more than {MAX_ROWS:,} rows.")
+            if not row:
+                continue
             cells = _without_empty_end(
                 [RawCell(cell.value, cell.number_format) for cell in row]
             )
@@ -126,7 +133,8 @@ def _text(cell: RawCell) -> str:
     if isinstance(value, date):
         return _date_as_shown(value, cell.number_format or "d")
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return _number_as_shown(value, cell.number_format or "")
+        if abs(value) < LARGEST_NUMBER:
+            return _number_as_shown(value, cell.number_format or "")
     return str(value).strip()
 
 

@@ -78,7 +78,7 @@ class Boot(Message):
     resident_share: Share | None = None  # of the weights, after they were evicted
     reported: dict[str, Any] = {}  # the engine's own account of itself
     host_arguments: list[str] = []  # what the host's own settings added to the command
-    scenario: Literal["", "alone", "together"] = ""  # where models share a card
+    scenario: Literal["", SharingScenario] = ""  # where models share a card
 
 
 class Workload(Message):

@@ -15,7 +15,7 @@ import httpx2
 from workers.client.timing import Endpoint
 from workers.compiling import kernels
 from workers.contract import EngineBuild
-from workers.contract.receipt import Boot, Command, NamedVariant, WeightsUsed
+from workers.contract.receipt import Boot, Command, Exchange, NamedVariant, WeightsUsed
 from workers.core.config import EngineEntry, HostConfig
 from workers.core.errors import JobError, RefusedError, TransientError
 from workers.core.progress import Tracker
@@ -89,6 +89,8 @@ class Server:
     boot: Boot
     process: processes.Process | None = None  # None if it was already running
     devices: list[Device] | None = None  # those that it was told to use, if it was
+    # For a daemon that loads a model only when it is asked: the request that did so.
+    loading_request: Exchange | None = None
 
 
 class Engine(ABC):

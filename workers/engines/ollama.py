@@ -166,7 +166,7 @@ class Ollama(Engine):
             load_s=first.engine_load_s,
             reported={"size": loaded["size"], "size_vram": loaded["size_vram"]},
         )
-        return Server(endpoint, boot, daemon.process)
+        return Server(endpoint, boot, daemon.process, loading_request=first)
 
 
 def _daemon_settings(launch: Launch) -> dict[str, str]:

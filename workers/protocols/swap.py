@@ -65,10 +65,14 @@ def _time(session: Session, start: Start) -> None:
     launch = session.launch(session.context_for(SHORT_EXCHANGE_TOKENS))
     # Not `session.serve`, whose look at the cards would count as the engine's time.
     with session.engine.serve(launch, session.tracker) as server:
+        start.load_s = server.boot.load_s
+        if request := server.loading_request:  # its users keep the daemon running
+            start.launched_s = request.sent_s
+            start.exchange = request.model_copy(update={"answer": ""})
+            return
         assert server.process
         talk = Conversation(session, server)
         batch = Batch(workload=FIRST_TOKENS, metrics=[])
         talk.send(batch, [[talk.prompt(None)]])
         start.launched_s = server.process.launched_s
-        start.load_s = server.boot.load_s
         start.exchange = batch.exchanges[0]

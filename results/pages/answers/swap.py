@@ -71,7 +71,7 @@ def swap(scope: Scope) -> Answer:
     answer = Answer(
         "From asking to the first token",
         "Each time runs from asking for a model that is not loaded to its first "
-        "token, with the engine's start. Cold means that its weights were seen to "
+        "token, with the server's start. Cold means that its weights were seen to "
         "have left the page cache. Changing includes stopping the other model.",
         "This page needs swap runs.",
         [

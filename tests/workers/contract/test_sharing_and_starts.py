@@ -129,3 +129,11 @@ def test_a_warm_wait_needs_the_cache_to_have_been_used(cached, value, words):
 
     assert (point.value, point.flags) == (value, [])
     assert words in point.note
+
+
+def test_a_sole_token_with_no_text_came_when_its_answer_ended():
+    receipt = swap()
+    for start in receipt.passes[0].starts:
+        start.exchange.first_token_s, start.exchange.output_tokens = None, 1
+
+    assert float(points(derive(receipt)[0], "warm")["swap_s"].value) == 2.8

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator
 
 from workers.contract.deriving.figures import Point, summarised
-from workers.contract.receipt import Pass, Start
+from workers.contract.receipt import Exchange, Pass, Start
 
 MOST_RESIDENT_WHEN_COLD = 0.01
 LEAST_RESIDENT_WHEN_WARM = 0.95
@@ -87,14 +87,21 @@ def _why_untimed(start: Start, record: Pass) -> str:
     exchange = start.exchange
     if exchange and exchange.error:
         return f"The first request failed: {exchange.error}"
-    if not exchange or not start.launched_s < (exchange.first_token_s or 0):
+    if not exchange or not start.launched_s < _first_token_s(exchange):
         return "The first request gave no token."
     return ""
 
 
 def _seconds(start: Start) -> float:
     assert start.exchange
-    return start.stop_s + (start.exchange.first_token_s or 0) - start.launched_s
+    return start.stop_s + _first_token_s(start.exchange) - start.launched_s
+
+
+def _first_token_s(exchange: Exchange) -> float:
+    """An answer of one token ends with it, even if it has no text to show."""
+    if exchange.output_tokens == 1:
+        return exchange.first_token_s or exchange.ended_s
+    return exchange.first_token_s or 0
 
 
 def _residency(starts: list[Start]) -> str:

@@ -214,7 +214,7 @@ _DECLARED = (
         name="swap",
         page="/swap/",
         method=(
-            "The time from asking for a model to its first token, the engine's start "
+            "The time from asking for a model to its first token, the model's load "
             "included: cold from disk, warm from the page cache, and with another "
             "model to stop first. A start is cold only if the weights were seen to "
             "have left the page cache."

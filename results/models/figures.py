@@ -10,7 +10,13 @@ from results.core.vocabulary.flags import FLAGS, is_settled
 from results.models.catalog import Hardware, Source
 from results.models.embargo import HidingManager, HidingQuerySet
 from results.models.lookups import has_flag
-from results.models.runs import Run, RunFacts, embargoed_models, of_hidden_sources
+from results.models.runs import (
+    Run,
+    RunFacts,
+    embargoed_models,
+    of_hidden_sources,
+    runs_beside_embargoed,
+)
 
 
 class Figure(models.Model):
@@ -42,6 +48,13 @@ def valid_at(entry: int | None) -> models.Q:
     return models.Q(since__lte=entry) & not_yet_closed
 
 
+def embargoed_setups(held: list[int] | None = None) -> models.Q:
+    """Match the figures or table rows of an embargoed model, or of a run beside one."""
+    beside = FigureVersion.everything.filter(run__in=runs_beside_embargoed())
+    is_beside_one = models.Q(setup__in=beside.order_by().values("setup"))
+    return models.Q(model__in=held or embargoed_models()) | is_beside_one
+
+
 def visible_at(entry: int | None, held: list[int] | None = None) -> models.Q:
     """Match what readers may see: the valid rows of models that are not embargoed.
 
@@ -50,12 +63,12 @@ def visible_at(entry: int | None, held: list[int] | None = None) -> models.Q:
     """
     if held == []:
         return valid_at(entry)
-    return valid_at(entry) & ~models.Q(model__in=held or embargoed_models())
+    return valid_at(entry) & ~embargoed_setups(held)
 
 
 class VersionQuerySet(HidingQuerySet["FigureVersion"]):
     def embargoed_rows(self) -> models.Q:
-        return models.Q(model__in=embargoed_models())
+        return embargoed_setups()
 
     def public(self, entry: int | None = None) -> Self:
         return self.filter(visible_at(entry))

@@ -25,8 +25,14 @@ def embargoed_models() -> models.QuerySet[LanguageModel]:
     ).order_by()
 
 
+def runs_beside_embargoed() -> "models.QuerySet[Any, Any]":
+    """Return the ids of the runs that name an embargoed model as their neighbour."""
+    ties = Run.neighbours.through.objects.filter(languagemodel__in=embargoed_models())
+    return ties.values("run")
+
+
 def embargoed_runs() -> "models.QuerySet[Run]":
-    return Run.everything.filter(model__in=embargoed_models())
+    return Run.everything.filter(Run.everything.embargoed_rows())
 
 
 def of_hidden_sources() -> models.Q:
@@ -47,7 +53,7 @@ class ReceiptQuerySet(models.QuerySet["Receipt"]):
         """
         its_runs = Run.everything.filter(receipt=models.OuterRef("pk"))
         withholding = its_runs.filter(
-            models.Q(status=Run.Status.HELD) | models.Q(model__in=embargoed_models())
+            models.Q(status=Run.Status.HELD) | its_runs.embargoed_rows()
         )
         allowed = self.exclude(pk__in=_withheld_receipt_ids())
         return allowed.filter(
@@ -117,7 +123,8 @@ class RunFacts(models.Model):
 
 class RunQuerySet(HidingQuerySet["Run"]):
     def embargoed_rows(self) -> models.Q:
-        return models.Q(model__in=embargoed_models())
+        is_beside_one = models.Q(pk__in=runs_beside_embargoed())
+        return models.Q(model__in=embargoed_models()) | is_beside_one
 
     def public(self) -> Self:
         return self.filter(status=Run.Status.PUBLISHED).without_embargoed()
@@ -156,6 +163,12 @@ class Run(RunFacts):
     )
     host = models.CharField(max_length=80, blank=True)
     details = models.JSONField(default=dict)
+    neighbours = models.ManyToManyField(
+        LanguageModel,
+        blank=True,
+        related_name="+",
+        help_text="The models that it ran beside, whose embargo hides it.",
+    )
 
     objects = HidingManager.from_queryset(RunQuerySet)()
     everything = RunQuerySet.as_manager()

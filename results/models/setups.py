@@ -4,8 +4,7 @@ from django.db import models
 
 from results.models.catalog import Hardware, LanguageModel, Source
 from results.models.embargo import HidingManager, HidingQuerySet
-from results.models.figures import Versioned
-from results.models.runs import embargoed_models
+from results.models.figures import Versioned, embargoed_setups
 
 SETUP_FACETS = ("hardware", "engine", "quant", "source")
 MODEL_FACETS = ("origin", "lineage", "family", "size")
@@ -14,7 +13,7 @@ VISIBILITY = ("since", "model")  # with `until`, these decide whether readers se
 
 class RowQuerySet(HidingQuerySet["SetupRow"]):
     def embargoed_rows(self) -> models.Q:
-        return models.Q(model__in=embargoed_models())
+        return embargoed_setups()
 
 
 class SetupRow(Versioned):

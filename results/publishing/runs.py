@@ -155,8 +155,6 @@ def _build_run(
     catalog: Catalog, source: Source, key: str, record: RunData, provenance: Provenance
 ) -> Run:
     model = catalog.models.resolve(record.model, record.model_facts)
-    if not model.held:
-        _require_public_neighbours(catalog, record)
     weights = None
     if record.weights:
         weights = _store_weights(catalog, model, record.quant, record.weights)
@@ -180,14 +178,17 @@ def _build_run(
     return run
 
 
-def _require_public_neighbours(catalog: Catalog, record: RunData) -> None:
-    for label in record.details.get(BESIDE_DETAIL, "").splitlines():
-        neighbour = catalog.models.meant_by(label.rpartition(":")[0])
-        if neighbour and neighbour.held:
-            raise RefusalError(
-                "It ran beside a model that is held for licence review, and would "
-                "name it. Release that model first."
-            )
+def _tie_to_neighbours(catalog: Catalog, run: Run) -> None:
+    """Tie a run to the models that it names, so that their embargo can hide it."""
+    neighbours = []
+    for label in run.details.get(BESIDE_DETAIL, "").splitlines():
+        neighbours.append(catalog.models.resolve(label.rpartition(":")[0] or label))
+    # A sheet has only the config, which may hold anything, so it adds no model.
+    for label in filter(None, run.settings.get("beside", "").split(",")):
+        if model := catalog.models.meant_by(label.rpartition(":")[0] or label):
+            neighbours.append(model)
+    if neighbours:
+        run.neighbours.set(neighbours)
 
 
 def _store_weights(
@@ -211,6 +212,7 @@ def _store(log: Log, catalog: Catalog, new_runs: list[_NewRun]) -> None:
     """Store the runs and their figures, and publish those that the gate lets pass."""
     bulk.insert_with_ids([new.run for new in new_runs])
     for new in new_runs:
+        _tie_to_neighbours(catalog, new.run)
         if new.record.baseline:
             _link_baseline(catalog, new.run, new.record.baseline)
     figures = _make_figures(new_runs)

@@ -3,7 +3,6 @@
 from django.db.models import Q
 
 from results.core.batches import grouped
-from results.core.records import name_key
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
@@ -55,7 +54,6 @@ SETUPS_IN_THE_CHART = 6
 
 def swap(scope: Scope) -> Answer:
     matching = scope.from_one_source(SWAPS).filter(SWAPS)
-    matching = matching.exclude(scenario__in=_changes_from_embargoed(scope, matching))
     scope.filter_control("hardware", "Hardware", SWAPS)
     scope.origin_controls()
     times = representatives(matching, per=["scenario"])
@@ -97,17 +95,6 @@ def swap(scope: Scope) -> Answer:
         if not best.settled:
             answer.caveats.append(Sentence("None of these figures is settled."))
     return answer
-
-
-def _changes_from_embargoed(scope: Scope, times: VersionQuerySet) -> list[str]:
-    if not scope.catalog.embargoed:
-        return []
-    hidden = []
-    for scenario in times.order_by().values_list("scenario", flat=True).distinct():
-        name = scenario.removeprefix(CHANGE_PREFIX).rpartition(":")[0]
-        if scope.catalog.models.get(name_key(name)) in scope.catalog.embargoed:
-            hidden.append(scenario)
-    return hidden
 
 
 def _note(rows: list[Row]) -> str:

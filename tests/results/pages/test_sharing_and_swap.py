@@ -1,10 +1,13 @@
 """The pages of shared cards and swaps, and where their figures must not be ranked."""
 
+import zipfile
+
 import pytest
+from django.core.management import call_command
 
 from requests_queue.reproducing import request_to_reproduce
-from results.core.errors import RefusalError
 from results.models import FigureVersion, Finding, Run
+from results.verifying.write_archive import open_archive
 from tests.results.pages.reading import row_of, said, tables, texts
 from tests.support.builders import correct, load, problems, sheet, table
 from tests.support.shared_receipts import as_bytes, phase, shared_card, swap
@@ -82,15 +85,35 @@ def test_a_withdrawn_figure_is_not_added_up(client):
     assert (row["Shared"].text, row["Separate"].text) == ("75.0", "")
 
 
-def test_a_held_model_takes_its_set_off_the_page_and_cannot_be_named_anew(client):
-    publish(shared_card(), swap())
-    correct("hold", model="Small")
+@pytest.mark.parametrize("held", ["Small", "Big"])
+def test_a_hold_hides_the_runs_beside_a_model_until_it_ends(client, held, tmp_path):
+    alone = swap("Third")
+    alone.passes[0].beside = []
+    alone.passes[0].starts = alone.passes[0].starts[:1]
+    publish(shared_card(), swap(), alone)
+    correct("hold", model=held)
+    publish(shared_card(day=2), swap(day=2))  # as a job that was under way does
 
-    assert "Small" not in client.get("/sharing/").text
-    assert "Small" not in client.get("/swap/").text
-    for receipt in (shared_card(day=2), swap(day=2)):
-        with pytest.raises(RefusalError, match="held for licence review"):
-            publish(receipt)
+    paths = ["/", "/?protocol=swap", "/swap/", "/sharing/", "/hardware/card-a/"]
+    paths += ["/models/big/", "/models/small/", "/audit/", "/sitemap.xml"]
+    paths += [
+        f"/api/v1/{name}" for name in ("audit/", "figures/", "figures.csv", "runs/")
+    ]
+    for run in Run.everything.values_list("pk", flat=True):
+        paths += [f"/runs/{run}/", f"/api/v1/runs/{run}/receipt/"]
+    for path in paths:
+        assert held not in client.get(path).getvalue().decode(), path
+    assert "Third" in client.get("/swap/").text
+    assert problems() == []
+    archive = tmp_path / "archive.zip"
+    archive.write_bytes(open_archive().read())
+    call_command("verify", archive)
+    with zipfile.ZipFile(archive) as parts:
+        assert not any(held.encode() in parts.read(name) for name in parts.namelist())
+
+    correct("release", model=held)
+    assert held in client.get("/sharing/").text
+    assert problems() == []
 
 
 def test_their_figures_are_never_a_setups_plain_speed(client):

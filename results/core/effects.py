@@ -31,7 +31,7 @@ class SampledFigure(ComparableFigure, Protocol):
     round_means: Mapping[str, float]
 
 
-class Interval(NamedTuple):
+class ChangeInterval(NamedTuple):
     low: float  # as a ratio
     high: float
     rounds: int  # 0 if it is from repetitions
@@ -40,7 +40,7 @@ class Interval(NamedTuple):
 @dataclass(frozen=True)
 class Effect:
     verdict: Verdict
-    interval: Interval | None = None
+    interval: ChangeInterval | None = None
 
     @property
     def is_unclear(self) -> bool:
@@ -58,7 +58,7 @@ def effect_of(variant: SampledFigure, baseline: SampledFigure) -> Effect:
     if margin is None:
         return Effect(verdict)
     factor = math.exp(min(margin, WIDEST_MARGIN))
-    interval = Interval(verdict.ratio / factor, verdict.ratio * factor, rounds)
+    interval = ChangeInterval(verdict.ratio / factor, verdict.ratio * factor, rounds)
     return Effect(verdict, interval)
 
 

@@ -7,7 +7,7 @@ from results.core.vocabulary.metrics import METRICS
 
 _OVERALL_SPEEDS = ("live_tps", "total_output_tps")
 _SPEEDS = ("decode_tps", "prefill_tps", *_OVERALL_SPEEDS)
-_WAITS = ("ttft_ms", "warm_ttft_ms", "total_s")
+_WAITS = ("ttft_ms", "warm_ttft_ms", "total_s", "task_s")
 _PACE = ("decode_tps", "tpot_ms")
 
 

@@ -8,7 +8,8 @@ from results.pages.answers import charts, tasks
 from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, unlike
 from results.pages.answers.parts import Answer, Chart, computed, dotted, shown, subject
 from results.pages.answers.scope import Scope
-from results.pages.answers.tasks import a_contestant, a_share, is_sound, overlap
+from results.pages.answers.soundness import is_sound
+from results.pages.answers.tasks import a_contestant, a_share, overlap
 from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence, count_of, listed
 from results.pages.tables import Cell, Column

@@ -8,15 +8,15 @@ from results.models import Run
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts, sweeps
 from results.pages.answers.claims import a_setup
+from results.pages.answers.contrasts import VERDICT_COLUMNS, Contrast, contrasts_of
 from results.pages.answers.parts import Answer, Chart, machine, named, tickable
 from results.pages.answers.scope import Scope
-from results.pages.answers.trials import VERDICT_COLUMNS, Trial, trials_of
 from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
 from results.queries.selection import AN_EXPERIMENT, WORKLOAD, representatives
 
-NEWEST_WEIGHED = 300  # of the trials that have a baseline
+NEWEST_WEIGHED = 300  # of the variants that have a baseline
 OVERVIEW = "all"
 COLUMNS = [
     Column("Model"),
@@ -48,7 +48,9 @@ def experiments(scope: Scope) -> Answer:
         "Variants",
         COLUMNS,
         standing.order_by("-run_id", "figure_id"),
-        lambda page: [_row(trial) for trial in trials_of(scope, scope.fetch(page))],
+        lambda page: [
+            _row(contrast) for contrast in contrasts_of(scope, scope.fetch(page))
+        ],
         note="A change is given only where the setting is all that differs.",
     )
     when_empty = "This page needs runs with a config variant."
@@ -60,12 +62,14 @@ def experiments(scope: Scope) -> Answer:
         return answer
 
     newest = standing.filter(run__baseline__gt=0).order_by("-figure_id")
-    weighed = trials_of(scope, scope.fetch(newest[:NEWEST_WEIGHED]))
-    trials = [trial for trial in weighed if trial.percent is not None]
-    answer.says = _claims(trials)
-    answer.charts = [_chart([trial for trial in trials if trial.is_clear])]
+    weighed = contrasts_of(scope, scope.fetch(newest[:NEWEST_WEIGHED]))
+    contrasts = [contrast for contrast in weighed if contrast.percent is not None]
+    answer.says = _claims(contrasts)
+    answer.charts = [_chart([contrast for contrast in contrasts if contrast.is_clear])]
     if len(weighed) == NEWEST_WEIGHED:
-        answer.caveats.append(Sentence("Only the newest trials are weighed for this."))
+        answer.caveats.append(
+            Sentence("Only the newest variants are weighed for this.")
+        )
     return answer
 
 
@@ -84,57 +88,63 @@ def _chosen_sweep(scope: Scope, figures: VersionQuerySet) -> sweeps.Sweep | None
     return sweeps.load_sweep(scope, figures, int(chosen))
 
 
-def _claims(trials: list[Trial]) -> list[Sentence]:
-    if not trials:
+def _claims(contrasts: list[Contrast]) -> list[Sentence]:
+    if not contrasts:
         return []
     says = []
-    best, worst = [choose(trials, key=lambda one: one.gain) for choose in (max, min)]
+    best, worst = [choose(contrasts, key=lambda one: one.gain) for choose in (max, min)]
     if best.gain > 0:
-        says.append(_about("best", best))
+        says.append(Sentence("The best change is {}.", _about(best)))
     if worst.gain < 0:
-        says.append(_about("worst", worst))
+        says.append(Sentence("The worst change is {}.", _about(worst)))
+    if doubted := [contrast for contrast in contrasts if contrast.doubt]:
+        largest = max(doubted, key=lambda one: abs(one.percent or 0))
+        if abs(largest.percent or 0) > max(best.gain, -worst.gain) or not says:
+            words = "A change of {}, is not settled: {}."
+            says.append(Sentence(words, _about(largest), largest.doubt))
     return says or [
         Sentence("No setting that was tried does better or worse than noise.")
     ]
 
 
-def _about(kind: str, trial: Trial) -> Sentence:
-    variant = trial.variant
+def _about(contrast: Contrast) -> Sentence:
+    variant = contrast.variant
     return Sentence(
-        "The {} change is {} in {}{}, for {} with {}.",
-        kind,
-        trial.change,
+        "{} in {}{}, for {} with {}",
+        contrast.change,
         METRICS[variant.metric].label_in_a_sentence,
-        trial.with_its_interval,
+        contrast.with_its_interval,
         a_setup(variant),
-        Cell(trial.settings, variant.get_absolute_url()),
+        Cell(contrast.settings, variant.get_absolute_url()),
     )
 
 
-def _chart(trials: list[Trial]) -> Chart:
+def _chart(contrasts: list[Contrast]) -> Chart:
     bars = []
-    for trial in trials:
-        label = f"{trial.variant.model}: {trial.settings}"
-        series = METRICS[trial.variant.metric].label
-        bars.append(charts.Bar(label, trial.percent or 0, series, True, trial.bounds))
+    for contrast in contrasts:
+        label = f"{contrast.variant.model}: {contrast.settings}"
+        series = METRICS[contrast.variant.metric].label
+        bars.append(
+            charts.Bar(label, contrast.percent or 0, series, True, contrast.bounds)
+        )
     bars.sort(key=lambda bar: -abs(bar.length))
     return charts.bars("Each clear change against the baseline", "%", bars)
 
 
-def _row(trial: Trial) -> Row:
-    variant = trial.variant
+def _row(contrast: Contrast) -> Row:
+    variant = contrast.variant
     metric = METRICS[variant.metric]
     against = ""
-    if trial.baseline:
-        against = f"against {trial.baseline.config or 'the defaults'}"
+    if contrast.baseline:
+        against = f"against {contrast.baseline.config or 'the defaults'}"
     return [
         named(variant.model, f"{variant.quant} {variant.engine}"),
         machine(variant),
-        Cell(trial.settings, below=against),
+        Cell(contrast.settings, below=against),
         Cell(f"{metric.label}, {metric.unit}", below=display.workload(variant)),
         tickable(variant),
-        tickable(trial.baseline),
-        trial.change,
-        trial.interval,
-        trial.verdict,
+        tickable(contrast.baseline),
+        contrast.change,
+        contrast.interval,
+        contrast.verdict,
     ]

@@ -13,10 +13,16 @@ from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
-from results.pages.answers.claims import a_setup
+from results.pages.answers.claims import a_setup, not_settled_ahead, proviso
+from results.pages.answers.contrasts import (
+    DIRECTIONS,
+    VERDICT_COLUMNS,
+    Contrast,
+    contrasts_of,
+)
 from results.pages.answers.parts import Chart, dotted, shown, tickable
 from results.pages.answers.scope import MAX_OPTIONS, Scope
-from results.pages.answers.trials import DIRECTIONS, VERDICT_COLUMNS, Trial, trials_of
+from results.pages.answers.soundness import is_sound
 from results.pages.listing import Listing, Row, natural_key, of_rows
 from results.pages.sentences import Sentence, listed
 from results.pages.tables import Cell, Column
@@ -34,24 +40,39 @@ class Sweep:
     """One figure of each of a job's variants, or the gap in its place."""
 
     swept: list[str]  # the settings; the first lies along the curve
-    trials: list[Trial]
+    contrasts: list[Contrast]
 
     @property
-    def measured(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.variant.value is not None]
+    def measured(self) -> list[Contrast]:
+        return [
+            contrast
+            for contrast in self.contrasts
+            if contrast.variant.value is not None
+        ]
 
     @property
-    def best(self) -> Trial:
+    def ranked(self) -> list[Contrast]:
         sign = DIRECTIONS[METRICS[self.measured[0].variant.metric].better]
-        return max(self.measured, key=lambda trial: sign * (trial.variant.value or 0))
+        return sorted(self.measured, key=lambda one: -sign * (one.variant.value or 0))
+
+    @property
+    def leader(self) -> Contrast:
+        """The first whose own figure is sound, or else the first."""
+        ranked = self.ranked
+        return next((one for one in ranked if is_sound(one.variant)), ranked[0])
+
+    @property
+    def best(self) -> Contrast | None:
+        """The leader, unless its figure or the baseline's is in doubt."""
+        return None if self.leader.doubt else self.leader
 
     @property
     def shared_changes(self) -> str:
         """What every variant changes alike, and so is part of each one's result."""
         changes = [
-            changed_settings(trial.variant, trial.baseline).items()
-            for trial in self.measured
-            if trial.baseline
+            changed_settings(contrast.variant, contrast.baseline).items()
+            for contrast in self.measured
+            if contrast.baseline
         ]
         return " ".join(
             f"{name}={value}"
@@ -59,12 +80,12 @@ class Sweep:
             if name not in self.swept and all((name, value) in each for each in changes)
         )
 
-    def label(self, trial: Trial, start: int = 0) -> str:
-        settings = trial.variant.settings
+    def label(self, contrast: Contrast, start: int = 0) -> str:
+        settings = contrast.variant.settings
         return " ".join(f"{name}={settings[name]}" for name in self.swept[start:])
 
-    def link(self, trial: Trial) -> Cell:
-        return Cell(self.label(trial), trial.variant.get_absolute_url())
+    def link(self, contrast: Contrast) -> Cell:
+        return Cell(self.label(contrast), contrast.variant.get_absolute_url())
 
 
 def sweeps_among(scope: Scope, figures: VersionQuerySet) -> dict[int, str]:
@@ -112,8 +133,8 @@ def load_sweep(scope: Scope, figures: VersionQuerySet, baseline: int) -> Sweep |
     # A gap with no metric stands for every figure of its run.
     chosen = [one for one in variants if not one.metric or _point_name(one) == point]
     swept = _swept([figure.config for figure in variants])
-    sweep = Sweep(swept, trials_of(scope, chosen))
-    sweep.trials.sort(key=lambda trial: natural_key(sweep.label(trial)))
+    sweep = Sweep(swept, contrasts_of(scope, chosen))
+    sweep.contrasts.sort(key=lambda contrast: natural_key(sweep.label(contrast)))
     return sweep
 
 
@@ -128,75 +149,91 @@ def _point_name(figure: FigureVersion) -> str:
 
 
 def claims_of(sweep: Sweep) -> list[Sentence]:
-    best = sweep.best
-    metric = METRICS[best.variant.metric]
+    leader = sweep.leader
+    metric = METRICS[leader.variant.metric]
+    ahead = [shown(one.variant) for one in sweep.ranked[: sweep.ranked.index(leader)]]
+    extreme = "highest" if metric.better == "higher" else "lowest"
     says = [
         Sentence(
-            "{} has the best {} of this sweep, {} {}, for {}.",
-            sweep.link(best),
+            "{} has the {} {} of this sweep{}, {} {}, for {}.",
+            sweep.link(leader),
+            "best" if sweep.best else extreme,
             metric.label_in_a_sentence,
-            shown(best.variant),
+            proviso(len(ahead)),
+            shown(leader.variant),
             metric.unit,
-            a_setup(best.variant),
+            a_setup(leader.variant),
         )
     ]
-    if best.effect and best.percent is not None:
+    if leader.effect and leader.percent is not None:
         words = "That is {} against the baseline{}"
-        if best.effect.is_unclear:
+        if leader.effect.is_unclear:
             words += ", which is no clear difference"
-        elif best.gain < 0:
+        elif leader.gain < 0:
             words += ", so the baseline is better still"
-        says.append(Sentence(f"{words}.", best.change, best.with_its_interval))
+        says.append(Sentence(f"{words}.", leader.change, leader.with_its_interval))
+    if leader.doubt:
+        says.append(Sentence("It is not settled: {}.", leader.doubt))
+    says += not_settled_ahead(ahead, "#sweep")
     if shared := sweep.shared_changes:
         says.append(Sentence("Unlike the baseline, they all have {}.", shared))
     rivals = [
-        sweep.link(trial)
-        for trial in sweep.measured
-        if trial is not best and effect_of(trial.variant, best.variant).is_unclear
+        sweep.link(contrast)
+        for contrast in sweep.measured
+        if contrast is not leader
+        and effect_of(contrast.variant, leader.variant).is_unclear
     ]
     if rivals:
         says.append(
-            Sentence("{} cannot be told from {}.", sweep.link(best), listed(rivals))
+            Sentence("{} cannot be told from {}.", sweep.link(leader), listed(rivals))
         )
     return says
 
 
 def curve_of(sweep: Sweep) -> Chart:
-    best = sweep.best
+    leader, best = sweep.leader, sweep.best
     steps = []
-    for trial in sweep.measured:
+    for contrast in sweep.measured:
         spread = None
-        if trial.baseline and trial.baseline.value and trial.bounds:
-            low, high = (trial.baseline.value * (1 + end / 100) for end in trial.bounds)
+        if contrast.baseline and contrast.baseline.value and contrast.bounds:
+            low, high = (
+                contrast.baseline.value * (1 + end / 100) for end in contrast.bounds
+            )
             spread = low, high
         step = charts.Step(
-            setting=trial.variant.settings[sweep.swept[0]],
-            value=trial.variant.value or 0,
-            series=sweep.label(trial, start=1) or "Variants",
-            remark="best" if trial is best else "",
+            setting=contrast.variant.settings[sweep.swept[0]],
+            value=contrast.variant.value or 0,
+            series=sweep.label(contrast, start=1) or "Variants",
+            remark="best" if contrast is best else "",
             spread=spread,
         )
         steps.append(step)
-    metric = METRICS[best.variant.metric]
+    metric = METRICS[leader.variant.metric]
     title = f"{metric.label} by {sweep.swept[0]}"
     if any(step.spread for step in steps):
         title += "; a whisker that crosses the baseline is no clear difference"
-    baseline = best.baseline.value if best.baseline else None
+    baseline = leader.baseline.value if leader.baseline else None
     return charts.curve(title, (sweep.swept[0], metric.unit), steps, baseline)
 
 
 def listing_of(sweep: Sweep) -> Listing[Row]:
-    best = sweep.best
-    metric = METRICS[best.variant.metric]
+    leader, best = sweep.leader, sweep.best
+    metric = METRICS[leader.variant.metric]
     rows = []
-    if best.baseline:
-        config = best.baseline.config or "the defaults"
-        name = Cell("Baseline", best.baseline.get_absolute_url(), below=config)
-        rows.append([name, tickable(best.baseline), Cell(), Cell(), Cell()])
-    for trial in sweep.trials:
-        value = tickable(trial.variant, best=trial is best)
+    if leader.baseline:
+        config = leader.baseline.config or "the defaults"
+        name = Cell("Baseline", leader.baseline.get_absolute_url(), below=config)
+        rows.append([name, tickable(leader.baseline), Cell(), Cell(), Cell()])
+    for contrast in sweep.contrasts:
+        value = tickable(contrast.variant, best=contrast is best)
         rows.append(
-            [sweep.link(trial), value, trial.change, trial.interval, trial.verdict]
+            [
+                sweep.link(contrast),
+                value,
+                contrast.change,
+                contrast.interval,
+                contrast.verdict,
+            ]
         )
     columns = [Column("Variant"), Column(metric.label, metric.unit), *VERDICT_COLUMNS]
     listing = of_rows("sweep", "This sweep", columns, rows)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from django.db.models import Count, Max, Q
 
 from results.core.batches import grouped
-from results.core.vocabulary.flags import FLAGS
 from results.models import FigureVersion, bulk
 from results.models.figures import VersionQuerySet
 from results.pages.answers.claims import a_model
@@ -97,21 +96,6 @@ def figures_beside(
         }
         for share in shares
     }
-
-
-def is_sound(figure: FigureVersion) -> bool:
-    """Return whether a claim may rest on a figure.
-
-    A variant may lead, since weighing variants is the point, and a busy host changes no
-    answer. So only a flag that bends this very metric counts.
-    """
-    if figure.value is None or figure.failed_requests:
-        return False
-    for name in figure.flag_names:
-        bent = (*FLAGS[name].raises, *FLAGS[name].lowers)
-        if name == "cut_prompt" or figure.metric in bent:
-            return False
-    return True
 
 
 def interval_of(share: FigureVersion) -> Interval | None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from results.models import FigureVersion
-from results.pages.answers.tasks import interval_of, is_sound
+from results.pages.answers.soundness import is_sound
+from results.pages.answers.tasks import interval_of
 
 ENOUGH_PCT = 80
 RULE = (

@@ -135,3 +135,45 @@ def test_a_sweep_names_what_else_its_variants_changed(client):
     page, _ = read(client, "sweep")
 
     assert "Unlike the baseline, they all have threads=1." in words(page)
+
+
+def threads(flags):
+    """Return a sweep from 30 tok/s to 50 and 60, given the flags of each run."""
+    rows = [{"value": 30}]
+    for count, value in [(2, 50), (4, 60)]:
+        variant = {"run": f"v{count}", "baseline": "r1", "config": f"threads={count}"}
+        rows.append(variant | {"value": value})
+    for row, own in zip(rows, flags, strict=True):
+        row |= {"n": 5, "stddev": 1, "flags": own}
+    return sheet(*rows)
+
+
+@pytest.mark.parametrize(("flag", "mark"), [("throttled", "°"), ("busy_host", "H")])
+def test_a_change_from_a_doubted_baseline_is_shown_but_not_settled(client, flag, mark):
+    load(threads([flag, "", ""]))
+    why = f"ot settled: the baseline is flagged {flag}."
+
+    page, [_, _, row] = read(client, "sweep")
+    overview, _ = read(client, "experiments", sweep="all")
+
+    assert (row["Change"], row["Verdict"]) == (f"+100%{mark}", f"N{why}")
+    assert row["95% interval"].startswith("+9")
+    curve, _ = json.loads(page.select_one(".charts script").text)["data"]
+    assert (curve["y"], "best" in curve["text"]) == ([50, 60], False)
+    for verdict in (words(one.find(id="verdict")) for one in (page, overview)):
+        assert "+100%" in verdict
+        assert why in verdict
+        assert "best" not in verdict
+
+
+def test_a_doubted_variant_is_not_the_best(client):
+    load(threads(["", "community_quant", "client_lag"]))
+
+    page, rows = read(client, "sweep")
+
+    assert "threads=2 has the best decode of this sweep, among settled" in words(page)
+    assert "A better figure, 60" in words(page)
+    assert [row["Verdict"] for row in rows[1:]] == [
+        "Better.",
+        "Not settled: the variant is flagged client_lag.",
+    ]

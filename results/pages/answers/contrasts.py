@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+from results.core import display
 from results.core.batches import batched
 from results.core.effects import ACCURACY, Effect, changed_settings, effect_of
+from results.core.preference import EXPERIMENT
 from results.core.verdicts import in_words
 from results.core.vocabulary.metrics import METRICS
 from results.models import FigureVersion, Run
 from results.pages.answers.parts import computed
 from results.pages.answers.scope import Scope
+from results.pages.answers.soundness import doubt_about
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
 
@@ -18,7 +21,7 @@ FINE_BELOW = 10  # percent; an interval of a smaller change needs a decimal
 
 
 @dataclass
-class Trial:
+class Contrast:
     variant: FigureVersion
     baseline: FigureVersion | None = None
     effect: Effect | None = None
@@ -46,8 +49,17 @@ class Trial:
         return 100 * (low - 1), 100 * (high - 1)
 
     @property
+    def doubt(self) -> str:
+        """Why the change may not be the setting's doing, or a blank."""
+        doubts = []
+        for name, figure in [("variant", self.variant), ("baseline", self.baseline)]:
+            if figure and (doubt := doubt_about(figure)):
+                doubts.append(f"the {name} {doubt}")
+        return " and ".join(doubts)
+
+    @property
     def is_clear(self) -> bool:
-        return self.effect is not None and not self.effect.is_unclear
+        return not (self.effect is None or self.effect.is_unclear or self.doubt)
 
     @property
     def gain(self) -> float:
@@ -61,7 +73,9 @@ class Trial:
         if self.baseline is None:
             return Cell()
         figures = (self.variant, self.baseline)
-        return computed(self.percent, self._as_percent, *figures, marks="")
+        names = display.mark_names(figures).split()
+        marks = " ".join(name for name in names if name != EXPERIMENT)
+        return computed(self.percent, self._as_percent, *figures, marks=marks)
 
     @property
     def interval(self) -> Cell:
@@ -89,6 +103,8 @@ class Trial:
     def verdict(self) -> Cell:
         if self.effect is None:
             return Cell(self.why_no_effect)
+        if self.doubt and self.percent is not None:
+            return Cell(f"Not settled: {self.doubt}.")
         if self.effect.interval is None:
             return Cell(in_words(self.effect.verdict))
         if self.effect.is_unclear:
@@ -102,7 +118,7 @@ class Trial:
         return f"{percent:+.1f}%" if is_fine else f"{percent:+,.0f}%"
 
 
-def trials_of(scope: Scope, variants: list[FigureVersion]) -> list[Trial]:
+def contrasts_of(scope: Scope, variants: list[FigureVersion]) -> list[Contrast]:
     """Set each figure against the same one of the run that its own job began with."""
     runs = Run.everything.filter(pk__in={variant.run_id for variant in variants})
     baseline_runs = dict(runs.values_list("pk", "baseline"))
@@ -112,19 +128,19 @@ def trials_of(scope: Scope, variants: list[FigureVersion]) -> list[Trial]:
         baselines[figure.run_id, figure.metric, figure.workload] = figure
     _attach_round_means(scope, [*variants, *baselines.values()])
 
-    trials = []
+    contrasts = []
     for variant in variants:
         run_id = baseline_runs[variant.run_id] or 0
         baseline = baselines.get((run_id, variant.metric, variant.workload))
         if variant.outcome != "ok":
             why = variant.note or f"It is {variant.outcome}."
-            trials.append(Trial(variant, baseline, why_no_effect=why))
+            contrasts.append(Contrast(variant, baseline, why_no_effect=why))
         elif baseline:
-            trials.append(Trial(variant, baseline, effect_of(variant, baseline)))
+            contrasts.append(Contrast(variant, baseline, effect_of(variant, baseline)))
         else:
             why = "The baseline has no such figure." if run_id else "No baseline."
-            trials.append(Trial(variant, why_no_effect=why))
-    return trials
+            contrasts.append(Contrast(variant, why_no_effect=why))
+    return contrasts
 
 
 def _attach_round_means(scope: Scope, figures: list[FigureVersion]) -> None:

@@ -74,7 +74,7 @@ def why_no_figure(receipt: bytes) -> str:
 def _clear_up(config: HostConfig) -> None:
     """Clear up after the last job, and after workers that were killed during one."""
     config.in_use.clear()
-    power_limits.restore_left_over(config)
+    power_limits.require_usual_limits(config)
     for folder in config.scratch.parent.iterdir():
         if folder.name.isdecimal() and not psutil.pid_exists(int(folder.name)):
             shutil.rmtree(folder, ignore_errors=True)

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import pynvml
 from filelock import FileLock, Timeout
@@ -33,7 +34,18 @@ class Note(BaseModel):
 
     address: str
     usual_w: float
-    set_w: float
+    # What the card was left at, as read back, since a driver may clamp what it is
+    # asked for. Until that is known, any limit may be the worker's doing.
+    set_w: float | None = None
+
+    @property
+    def left_at(self) -> str:
+        return "another limit" if self.set_w is None else f"{self.set_w:g} W"
+
+
+class Outcome(NamedTuple):
+    sentence: str = ""
+    is_settled: bool = True
 
 
 @contextmanager
@@ -52,13 +64,23 @@ def limited(config: HostConfig, addresses: Sequence[str], watts: int) -> Iterato
 
 def restore_left_over(config: HostConfig, wait_s: float = 0) -> list[str]:
     """Put back the limits that a dead worker left, and return a sentence for each."""
-    sentences = []
+    return [each.sentence for each in _honour_all(config, wait_s) if each.sentence]
+
+
+def require_usual_limits(config: HostConfig) -> None:
+    """Put back the limits that a dead worker left, or raise TransientError."""
+    for outcome in _honour_all(config, wait_s=0):
+        if not outcome.is_settled:
+            raise TransientError(outcome.sentence)
+
+
+def _honour_all(config: HostConfig, wait_s: float) -> list[Outcome]:
+    outcomes = []
     for file in sorted(_folder(config).glob("*.json")):
         # The lock is held for as long as a job needs the limit.
         with suppress(Timeout), _lock(file, wait_s), power.survey(config) as found:
-            if sentence := _honour(file, found):
-                sentences.append(sentence)
-    return sentences
+            outcomes.append(_honour(file, found))
+    return outcomes
 
 
 def _folder(config: HostConfig) -> Path:
@@ -83,9 +105,11 @@ def _held_at(card: power.Card, watts: int, config: HostConfig) -> Iterator[None]
         _honour(file, found)
         try:
             try:
-                note = Note(address=card.address, usual_w=_limit_of(card), set_w=watts)
+                note = Note(address=card.address, usual_w=_limit_of(card))
                 _write_durably(file, note)
                 _set_limit(card, watts)
+                note.set_w = _limit_of(card)
+                _write_durably(file, note)
             except CARD_ERRORS as error:
                 raise JobError(
                     f"Cannot set the power limit of {name} to {watts} W: {error}."
@@ -104,35 +128,53 @@ def _write_durably(file: Path, note: Note) -> None:
     draft.replace(file)
 
 
-def _honour(file: Path, found: power.Survey) -> str:
+def _honour(file: Path, found: power.Survey) -> Outcome:
     """Put a note's limit back, unless a restart or the owner has changed it since."""
     try:
         note = Note.model_validate_json(file.read_bytes())
     except FileNotFoundError:
-        return ""
+        return Outcome()
     except ValidationError as error:
         raise TransientError(
             f"{file} is damaged. Check that card's power limit, and delete it."
         ) from error
     card = found.card_at(note.address)
     if card is None:
-        return (
+        sentence = (
             f"The card at {note.address} is missing, and may be left at "
-            f"{note.set_w:g} W, not {note.usual_w:g} W. If it is gone, delete {file}."
+            f"{note.left_at}, not {note.usual_w:g} W. If it is gone, delete {file}."
         )
+        return Outcome(sentence, is_settled=False)
     name = card.describe().name
     sentence = ""
     try:
-        if abs(_limit_of(card) - note.set_w) <= TOLERANCE_W:
-            _set_limit(card, note.usual_w)
+        if _is_the_workers(_limit_of(card), note):
+            _put_back(card, note, file)
             sentence = f"The power limit of {name} is back at {note.usual_w:g} W."
     except CARD_ERRORS as error:
         raise TransientError(
-            f"The power limit of {name} was left at {note.set_w:g} W, and cannot be "
+            f"The power limit of {name} was left at {note.left_at}, and cannot be "
             f"put back to {note.usual_w:g} W: {error}."
         ) from error
     file.unlink()
-    return sentence
+    return Outcome(sentence)
+
+
+def _is_the_workers(limit_w: float, note: Note) -> bool:
+    if note.set_w is None:
+        return limit_w != note.usual_w
+    return abs(limit_w - note.set_w) <= TOLERANCE_W
+
+
+def _put_back(card: power.Card, note: Note, file: Path) -> None:
+    try:
+        _set_limit(card, note.usual_w)
+    except CARD_ERRORS:
+        # It may have moved part of the way, which is no change of the owner's.
+        with suppress(*CARD_ERRORS):
+            note.set_w = _limit_of(card)
+            _write_durably(file, note)
+        raise
 
 
 def _limit_of(card: power.Card) -> float:

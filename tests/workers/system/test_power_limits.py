@@ -91,6 +91,38 @@ def test_a_limit_that_cannot_be_put_back_is_tried_again(config, cards, monkeypat
     assert cards[0].limit_w == 350
 
 
+def clamp(monkeypatch, least_w, most_w):
+    def set_limit(card, milliwatts):
+        card.limit_w = min(max(milliwatts / 1000, least_w), most_w)
+
+    monkeypatch.setattr(pynvml, "nvmlDeviceSetPowerManagementLimit", set_limit)
+
+
+def test_a_limit_that_the_driver_clamps_is_put_back(config, cards, monkeypatch):
+    clamp(monkeypatch, 210, 350)
+
+    with (
+        pytest.raises(JobError, match="to 200 W: the card is at 210 W"),
+        limited(config, NVIDIA, 200),
+    ):
+        pytest.fail("It measured at another limit.")
+
+    assert [card.limit_w for card in cards] == [350, 320]
+    assert not list(config.home.glob("*/*.json"))
+
+
+def test_a_limit_that_is_put_back_in_part_keeps_its_note(config, cards, monkeypatch):
+    with monkeypatch.context() as clamped:
+        clamp(clamped, 100, 300)
+        with (
+            pytest.raises(TransientError, match="left at 300 W"),
+            limited(config, NVIDIA[:1], 200),
+        ):
+            pass
+
+    assert restore_left_over(config) == ["The power limit of A is back at 350 W."]
+
+
 def test_the_limit_is_put_back_when_the_worker_is_killed(config, cap):
     with a_worker(config) as worker:
         assert restore_left_over(config) == []  # its job still needs it

@@ -12,8 +12,8 @@ from time import perf_counter
 import psutil
 
 from workers.client.overlapping import Lane, Overlap
-from workers.contract.deriving.runs import ENOUGH_POWER_SAMPLES
 from workers.contract.deriving.sharing import decodes_at_once
+from workers.contract.deriving.watts import ENOUGH_POWER_SAMPLES
 from workers.contract.receipt import (
     Batch,
     MemoryUse,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from time import perf_counter
 
 from workers.contract.deriving.buffering import why_untimed
-from workers.contract.deriving.runs import ENOUGH_POWER_SAMPLES, watts_while_generating
+from workers.contract.deriving.watts import ENOUGH_POWER_SAMPLES, watts_while_generating
 from workers.contract.receipt import Batch, PowerTrace, Workload
 from workers.contract.specs.options import SustainedOptions
 from workers.contract.specs.settings import Repetitions

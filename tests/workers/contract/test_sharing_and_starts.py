@@ -72,6 +72,16 @@ def test_the_count_ends_when_a_neighbour_fails():
     assert points(small, "together")["decode_tps"].failed_requests == 1
 
 
+@pytest.mark.parametrize(("limit_w", "is_capped"), [(250, True), (300, False)])
+def test_a_set_at_the_cards_limit_is_flagged(limit_w, is_capped):
+    receipt = shared_card()
+    receipt.passes[0].phases[2].power.limit_w = limit_w
+
+    watts = points(derive(receipt)[0], "together")["power_w"]
+
+    assert ("power_capped" in watts.flags) == is_capped
+
+
 def test_no_sensor_means_no_watts():
     watts = points(derive(shared_card(sensor=False))[0], "together")["power_w"]
     assert (watts.outcome, watts.value) == ("skipped", None)

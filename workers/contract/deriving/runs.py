@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from workers.contract.deriving.boot_logs import BootFacts, read_boot
-from workers.contract.deriving.buffering import leave_out_untimed
 from workers.contract.deriving.commands import command_points
 from workers.contract.deriving.configs import config_of, places_weights_itself
 from workers.contract.deriving.figures import (
@@ -16,7 +15,6 @@ from workers.contract.deriving.figures import (
     batch_points,
     check_number,
     rounded,
-    summarised,
 )
 from workers.contract.deriving.first_workers import corrected, dropped_setting
 from workers.contract.deriving.memory import memory_points
@@ -29,14 +27,21 @@ from workers.contract.deriving.starts import start_points
 from workers.contract.deriving.suite import suite_points
 from workers.contract.deriving.throttling import flag_throttling
 from workers.contract.deriving.trials import trial_points
+from workers.contract.deriving.watts import power_points, watts_while_generating
 from workers.contract.messages import Machine
-from workers.contract.receipt import Batch, Pass, PowerTrace, Receipt
+from workers.contract.receipt import Pass, Receipt
 from workers.contract.specs.protocols import PROTOCOL_SPECS
 from workers.shared.engine_output import EngineOutputError
 
+__all__ = [
+    "Derived",
+    "derive",
+    "is_slow_cpu_build",
+    "measured_points",
+    "watts_while_generating",
+]
+
 MAX_SAMPLES_KEPT = 100
-ENOUGH_POWER_SAMPLES = 10
-AT_THE_LIMIT = 0.98
 BUSY_CPU_SHARE = 0.2
 BUSY_CPU_CORES = 0.5
 BUSY_GPU_PERCENT = 10
@@ -247,71 +252,10 @@ def measured_points(record: Pass, protocol: str, rules: int = RULES) -> Iterator
     yield from _load_points(record)
     yield from start_points(record)
     if protocol == "sustained":
-        yield from _power_points(record, rules)
+        yield from power_points(record, rules)
 
 
 def _load_points(record: Pass) -> Iterator[Point]:
     for boot in record.boots:
         if boot.cache and boot.load_s is not None:
             yield Point("load_s", value=rounded(boot.load_s), n=1, scenario=boot.cache)
-
-
-def watts_while_generating(trace: PowerTrace | None, batch: Batch) -> list[float]:
-    """Return the power samples taken between an answer's first and last token."""
-    if trace is None:
-        return []
-    return [watts for time, watts in trace.samples if _was_generating(batch, time)]
-
-
-def _was_generating(batch: Batch, time: float) -> bool:
-    return any(
-        (exchange.first_token_s or 0) <= time <= (exchange.last_token_s or 0)
-        for exchange in batch.exchanges
-        if not exchange.error
-    )
-
-
-def _power_points(record: Pass, rules: int) -> Iterator[Point]:
-    trace = record.power
-    if trace is None:
-        yield Point("power_w", "skipped", note=_why_no_watts(record))
-        return
-    note = f"Sampled from {trace.sensor}."
-    if trace.idle_w:
-        yield summarised(Point("idle_power_w", note=note), trace.idle_w)
-    for batch in record.batches:
-        for decode in batch_points(batch, rules=rules):
-            point = Point(
-                "power_w",
-                prompt_tokens=decode.prompt_tokens,
-                output_tokens=decode.output_tokens,
-                note=note,
-            )
-            yield _with_watts(point, trace, batch, rules)
-
-
-def _why_no_watts(record: Pass) -> str:
-    if record.gpus is None:
-        return "This host has no power sensor."
-    if record.remote:
-        return "The server draws its power on another machine."
-    return "The run used no GPU, or one that gives no power reading."
-
-
-def _with_watts(point: Point, trace: PowerTrace, batch: Batch, rules: int) -> Point:
-    if rules >= 2:
-        answered = [exchange for exchange in batch.exchanges if not exchange.error]
-        timed, why_not = leave_out_untimed(answered, "power_w")
-        if why_not and not timed:
-            return replace(point, outcome="failed", note=why_not)
-        batch = batch.model_copy(update={"exchanges": timed})
-    watts = watts_while_generating(trace, batch)
-    if not watts:
-        note = "No power sample fell within the generation."
-        return replace(point, outcome="failed", note=note)
-    power = summarised(point, watts)
-    if len(watts) < ENOUGH_POWER_SAMPLES:
-        power.flags.append("thin_power_sample")
-    if trace.limit_w and statistics.fmean(watts) >= AT_THE_LIMIT * trace.limit_w:
-        power.flags.append("power_capped")
-    return power

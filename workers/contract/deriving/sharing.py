@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workers.contract.deriving.boot_logs import read_boot
-from workers.contract.deriving.figures import Point, batch_points, rounded, summarised
+from workers.contract.deriving.figures import Point, batch_points, rounded
 from workers.contract.deriving.request_metrics import ratio
+from workers.contract.deriving.watts import NO_WATTS, sampled_power
 from workers.contract.receipt import Batch, Boot, Pass, Phase, Receipt
 
-ENOUGH_SAMPLES = 10
-NO_WATTS = "The run used no GPU, or one that gives no power reading."
 NEVER_ALL_BUSY = "No request ran wholly while every model was generating."
 PLACES = {"card": "On the card.", "system": "In system memory."}
 LAYERS_ON_THE_CARD = re.compile(r"offloaded \d{1,9}/\d{1,9} layers to GPU")
@@ -118,10 +117,8 @@ def _watts(phase: Phase, batches: list[Batch]) -> Point:
     watts = [watts for time, watts in trace.samples if begin_s <= time <= end_s]
     if not watts:
         return Point("power_w", "failed", note="No power sample fell within the run.")
-    point = summarised(Point("power_w", note=f"Sampled from {trace.sensor}."), watts)
-    if len(watts) < ENOUGH_SAMPLES:
-        point.flags.append("thin_power_sample")
-    return point
+    point = Point("power_w", note=f"Sampled from {trace.sensor}.")
+    return sampled_power(point, watts, trace)
 
 
 def _of_the_set(point: Point, models: int) -> Point:

@@ -16,13 +16,13 @@ from workers.contract.deriving.boot_logs import cpu_features
 from workers.contract.deriving.configs import options_of
 from workers.contract.receipt import Boot
 from workers.contract.specs.revised_readers import llama_cpp_flash_attention
-from workers.contract.specs.variants import rope_scale_of
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
 from workers.engines.asking import ask
 from workers.engines.base import Engine, Launch, Server, thinking_extras
 from workers.engines.llama_cpp_devices import choose_devices, device_arguments
 from workers.engines.model_names import require_model
+from workers.engines.rope import rope_arguments
 from workers.system import conda, processes
 from workers.system.devices import Device
 
@@ -211,7 +211,7 @@ class LlamaCpp(Engine):
         argv += device_arguments(devices)
         argv += self.variant_arguments(launch.variant, SERVER_SWITCHES)
         if "rope_scaling" in launch.variant:
-            argv += _rope_arguments(launch)
+            argv += rope_arguments(launch)
         if launch.draft:
             argv += ["-md", launch.draft.path]
             argv += device_arguments(devices, flag="-devd")
@@ -238,16 +238,6 @@ class LlamaCpp(Engine):
         if not program.is_file():
             return ""
         return processes.output_of(program, *arguments)
-
-
-def _rope_arguments(launch: Launch) -> list[str]:
-    assert launch.weights
-    native, scale = launch.native_context(), rope_scale_of(launch.variant)
-    arguments = ["--rope-scaling", launch.variant["rope_scaling"]]
-    arguments += ["--rope-scale", str(scale), "--yarn-orig-ctx", str(native)]
-    # The server caps each slot at the context in the header, whatever the scaling.
-    key = f"{launch.weights.used.architecture}.context_length"
-    return [*arguments, "--override-kv", f"{key}=int:{native * scale}"]
 
 
 def named_variant_sets(launch: Launch, setting: str) -> bool:

@@ -23,7 +23,7 @@ from results.core.errors import ConflictError, RefusalError
 from results.models import AuditEntry, Hardware, LanguageModel
 from results.publishing.audit import Log, writing
 from results.publishing.forecasts import forecast_section, store_forecasts
-from workers.contract import read_settings
+from workers.contract import PROTOCOL_SPECS, read_settings
 
 
 def served_hardware() -> list[Hardware]:
@@ -122,6 +122,8 @@ def _turn_into_spill_test(job: Job) -> None:
         job.options, _variant = read_settings(job.request.engine, job.protocol, {})
     except ValueError as error:
         raise RefusalError(str(error)) from error
+    if job.request.variant:
+        job.options |= PROTOCOL_SPECS[job.protocol].experiment_defaults
 
 
 def decline(request_id: int, *, actor: str, reason: str) -> Request:

@@ -27,6 +27,7 @@ from workers.contract import (
     DEFAULT_ENGINE,
     ENGINES,
     PROTOCOL_OPTIONS,
+    PROTOCOL_SPECS,
     option_values,
     values_of,
 )
@@ -70,8 +71,10 @@ def _chosen_settings(request: Request) -> dict[str, str]:
     if request.is_question:
         return {}
     chosen = request.settings
-    for name, option in PROTOCOL_OPTIONS[request.protocol].model_fields.items():
-        if name in chosen and chosen[name] == option.default:
+    spec = PROTOCOL_SPECS[request.protocol]
+    defaults = spec.experiment_defaults if request.variant else {}
+    for name, option in spec.options.model_fields.items():
+        if name in chosen and chosen[name] == defaults.get(name, option.default):
             del chosen[name]
     return _read_pairs(option_values(chosen))
 

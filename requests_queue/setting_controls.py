@@ -239,6 +239,8 @@ def _defaults(by_protocol: Mapping[str, Declared]) -> str:
         if declared.default not in (None, []):
             text = ",".join(str(item) for item in values_of(declared.default))
             texts[protocol] = SWITCH_CHOICES.get(text, text).removesuffix(".")
+        if more := PROTOCOL_SPECS[protocol].experiment_defaults.get(declared.name):
+            texts[protocol] += f" ({more} for an experiment)"
     if not texts:
         return ""
     if len(texts) == len(by_protocol) and len(set(texts.values())) == 1:

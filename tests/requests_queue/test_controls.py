@@ -2,7 +2,8 @@
 
 import pytest
 
-from requests_queue.forms import AskForm
+from requests_queue import intake
+from requests_queue.forms import AskForm, RequestForm
 from requests_queue.models import Job, PromptSet, Request
 from requests_queue.setting_controls import every_name
 from requests_queue.waves.forms import WaveForm
@@ -153,3 +154,13 @@ def test_a_wave_offers_the_options_of_all_its_protocols(admin_client, host):
     admin_client.post(path, as_filled_in(page) | {"pause_s": "0", "prompt_set": "ours"})
     live, suite = Request.objects.order_by("pk")
     assert (live.options["pause_s"], suite.prompt_set.name) == (0, "ours")
+
+
+@pytest.mark.parametrize(("given", "shown"), [({}, None), ({"repetitions": 1}, "1")])
+def test_editing_an_experiment_keeps_only_the_repetitions_that_were_typed(given, shown):
+    ask = intake.RequestInput(
+        ["acme/Tiny-GGUF"], ["Q8_0"], protocol="prompt", options={"threads": 2, **given}
+    )
+    request = intake.submit(ask, "")
+
+    assert RequestForm.values_of(request).get("repetitions") == shown

@@ -42,8 +42,10 @@ def main(devices):
         print("--list-devices", *map(LISTED.format, devices), sep="\n")
         print(*(USING.format(*each) for each in devices.items()), file=sys.stderr)
         return
-    if os.environ.get("STAND_IN_FAILS_AT") in values_of("-t"):
-        sys.exit("error: out of memory")
+    if os.environ.get("STAND_IN_FAILS_AT") in (values_of("-t") or ["2"]):
+        if number := os.environ.get("STAND_IN_SIGNAL"):
+            os.kill(os.getpid(), int(number))
+        sys.exit(os.environ.get("STAND_IN_SAYS", "error: out of memory"))
     rows = []
     for threads in values_of("-t") or [2]:
         rows += [row(int(n), 0, threads) for n in values_of("-p") if int(n)]

@@ -55,3 +55,12 @@ def measured(job, config, **changes):
 
 def by_metric(run):
     return {figure.metric: figure for figure in run.figures}
+
+
+def cause_of_the_gap(measurement):
+    """Return why an experiment's one variant did not run, where its baseline did."""
+    baseline, variant = measurement.runs
+    assert any(figure.outcome == "ok" for figure in baseline.figures)
+    [gap] = variant.figures
+    assert gap.outcome == "failed"
+    return gap.note

@@ -256,7 +256,7 @@ class Pass(Message):
     named_variant: NamedVariant | None = None
     round: Count = 0  # from 1 on, where a job's configs took turns
     repeats_until_precise: bool = False  # it ran with repetitions=auto
-    failure: str = ""  # why this one of a sweep's variants did not run
+    failure: str = ""  # why this one of an experiment's configs did not run
     quant: str = ""
     weights: WeightsUsed | None = None  # None for a server that was already running
     remote: bool = False  # the server ran on another machine than the one described

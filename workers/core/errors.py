@@ -15,6 +15,10 @@ class TransientError(JobError):
     permanent = False
 
 
+class CrashError(TransientError):
+    """A program died by itself, which its settings may well have caused."""
+
+
 class RefusedError(JobError):
     """The engine does not know the model's architecture, a result that is published."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workers.contract import AUTO, JobSpec, Pass
 from workers.core.config import HostConfig
-from workers.core.errors import JobError, RefusedError
+from workers.core.errors import CrashError, JobError, RefusedError
 from workers.core.progress import Tracker
 from workers.engines.running import RunningServer
 from workers.measuring.plan import PlannedPass
@@ -14,6 +14,7 @@ from workers.measuring.rounds import rounds_of
 from workers.protocols import PROTOCOLS
 from workers.protocols.session import Session
 from workers.system import power_limits
+from workers.system.disks import full_disk_behind
 from workers.system.sampling import watching_other_load
 
 
@@ -38,11 +39,12 @@ def run_passes(
 ) -> list[Pass]:
     """Return the passes in the order in which they ran. Every other round is reversed.
 
-    A value of a sweep that fails is a gap, unless they all do.
+    An experiment's config that fails is a gap, be it the baseline, unless they all do.
     """
     contenders = [_Contender(planned) for planned in plan]
     rounds = rounds_of(job)
     passes = []
+    failures = []
     for number, job_of_round in enumerate(rounds, 1):
         for contender in contenders if number % 2 else contenders[::-1]:
             if contender.is_out:
@@ -60,13 +62,21 @@ def run_passes(
                 rounds=len(rounds),
                 earlier_rounds=list(contender.records),
             )
-            with tracker.within(_heading(session)):
-                record = _run_pass(session, planned)
+            try:
+                with tracker.within(_heading(session)):
+                    record = _run_pass(session)
+            except JobError as error:
+                if not _is_a_gap(error, session):
+                    raise
+                failures.append(error)
+                record = _new_record(job, planned, session.record.round)
+                record.failure = str(error)
             passes += [record, *session.further_passes]
             contender.records.append(record)
             if record.refusal and not planned.variant:
                 return passes
-            _require_a_working_variant(contenders)
+        if all(record.failure for record in passes):
+            raise failures[0]
     return passes
 
 
@@ -78,11 +88,13 @@ def _heading(session: Session) -> str:
     return f"Round {session.record.round or 1} of {session.rounds}, {config}"
 
 
-def _require_a_working_variant(contenders: list[_Contender]) -> None:
-    variants = [each for each in contenders if each.planned.variant]
-    causes = [each.records[0].failure if each.records else "" for each in variants]
-    if causes and all(causes):
-        raise JobError(causes[0])
+def _is_a_gap(error: JobError, session: Session) -> bool:
+    """Return whether an experiment's config is to blame, and not the host."""
+    if not session.job.variant or session.tracker.is_stopped:
+        return False
+    if full_disk_behind(str(error), session.config.cache):
+        return False
+    return error.permanent or isinstance(error, CrashError)
 
 
 def _new_record(job: JobSpec, planned: PlannedPass, round_number: int) -> Pass:
@@ -103,19 +115,13 @@ def _new_record(job: JobSpec, planned: PlannedPass, round_number: int) -> Pass:
     return record
 
 
-def _run_pass(session: Session, planned: PlannedPass) -> Pass:
+def _run_pass(session: Session) -> Pass:
     try:
         with _power_limit(session):
             _run_protocol(session)
     except RefusedError as refusal:
         session.record.refusal = str(refusal)
         session.record.commands.append(refusal.log)
-    except JobError as error:
-        if not (error.permanent and planned.variant):
-            raise
-        failed = _new_record(session.job, planned, session.record.round)
-        failed.failure = str(error)
-        return failed
     return session.record
 
 

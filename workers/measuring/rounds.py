@@ -4,9 +4,7 @@ A host drifts as it warms up, and each start of an engine lands a little differe
 Rounds keep the first out of a comparison, and let its interval include the second.
 """
 
-from workers.contract import AUTO, PROTOCOL_SPECS, JobSpec
-
-MAX_ROUNDS = 5
+from workers.contract import AUTO, MAX_ROUNDS, PROTOCOL_SPECS, JobSpec
 
 
 def rounds_of(job: JobSpec) -> list[JobSpec]:

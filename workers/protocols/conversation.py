@@ -10,7 +10,7 @@ from workers.client.dialects import OpenAI
 from workers.client.timing import timed_requests
 from workers.contract.receipt import Batch, Exchange, Workload
 from workers.contract.specs.settings import Repetitions
-from workers.core.errors import TransientError
+from workers.core.errors import CrashError, TransientError
 from workers.engines.base import Server
 from workers.engines.model_names import require_model
 from workers.protocols.repeating import repeating
@@ -99,7 +99,9 @@ class Conversation:
         if process is None:
             return
         if process.popen.poll() is not None:
-            raise TransientError(str(processes.failure_of(process.record())))
+            ended = process.record()
+            kind = CrashError if processes.has_crashed(ended) else TransientError
+            raise kind(str(processes.failure_of(ended)))
         if all("sent nothing" in exchange.error for exchange in exchanges):
             name = self.session.engine.name
             raise TransientError(f"{name} hangs. {exchanges[0].error}")

@@ -12,7 +12,7 @@ from pathlib import Path
 from time import perf_counter
 
 from workers.contract.receipt import Command
-from workers.core.errors import JobError, TransientError
+from workers.core.errors import CrashError, JobError, TransientError
 from workers.core.progress import Tracker
 from workers.system.disks import speaks_of_a_full_disk
 from workers.system.kept_program import KeptProgram
@@ -124,7 +124,13 @@ def failure_of(command: Command) -> JobError:
     cause = f"{program} was ended by {ended_by.name}"
     if ended_by == signal.SIGKILL:
         cause += ", which usually means that memory ran out"
-    return TransientError(f"{cause}. {words}".strip())
+    kind = CrashError if has_crashed(command) else TransientError
+    return kind(f"{cause}. {words}".strip())
+
+
+def has_crashed(command: Command) -> bool:
+    """Return whether a program ended badly without having been asked to end."""
+    return -command.exit_code not in (0, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def _last_words(output: str) -> str:

@@ -14,6 +14,7 @@ from results.pages.answers.scope import Scope
 from results.pages.answers.soundness import doubt_about
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
+from workers.contract import MAX_ROUNDS, PROTOCOL_SPECS
 
 VERDICT_COLUMNS = [Column("Change", "%"), Column("95% interval"), Column("Verdict")]
 DIRECTIONS = {"higher": 1, "lower": -1, "neither": 0}
@@ -26,6 +27,7 @@ class Contrast:
     baseline: FigureVersion | None = None
     effect: Effect | None = None
     why_no_effect: str = ""
+    baseline_gap: FigureVersion | None = None  # in place of a baseline that did not run
 
     @property
     def settings(self) -> str:
@@ -106,12 +108,29 @@ class Contrast:
         if self.doubt and self.percent is not None:
             return Cell(f"Not settled: {self.doubt}.")
         if self.effect.interval is None:
-            return Cell(in_words(self.effect.verdict))
+            return Cell(in_words(self.effect.verdict), below=self.advice)
         if self.effect.is_unclear:
-            return Cell("No clear difference.")
+            return Cell("No clear difference.", below=self.advice)
         if self.gain:
             return Cell("Better." if self.gain > 0 else "Worse.")
         return Cell("Higher." if (self.percent or 0) > 0 else "Lower.")
+
+    @property
+    def advice(self) -> str:
+        """What to ask for, where too few rounds left the question open."""
+        spec = PROTOCOL_SPECS.get(self.variant.protocol)
+        if spec is None or "repetitions" not in spec.options.model_fields:
+            return ""
+        if self.effect is None or self.percent is None:
+            return ""
+        if self.effect.interval is None:
+            has_too_few = self.variant.n == 1  # a size has no count, and no spread
+        else:
+            has_too_few = self.effect.interval.rounds == 2 and self.effect.is_unclear
+        if not has_too_few:
+            return ""
+        repetitions = MAX_ROUNDS + spec.discarded_repetitions
+        return f"Ask for repetitions={repetitions} to get a usable interval."
 
     def _as_percent(self, percent: float) -> str:
         is_fine = self.bounds is not None and abs(percent) < FINE_BELOW
@@ -123,23 +142,34 @@ def contrasts_of(scope: Scope, variants: list[FigureVersion]) -> list[Contrast]:
     runs = Run.everything.filter(pk__in={variant.run_id for variant in variants})
     baseline_runs = dict(runs.values_list("pk", "baseline"))
     baselines = {}
+    gaps = {}
     of_baselines = scope.public_figures.filter(run__in=set(baseline_runs.values()))
     for figure in scope.fetch(of_baselines):
         baselines[figure.run_id, figure.metric, figure.workload] = figure
+        if figure.outcome != "ok" and not figure.metric:
+            gaps[figure.run_id] = figure
+    for run_id, metric, _ in baselines:
+        if metric:  # it ran, and failed in a later round
+            gaps.pop(run_id, None)
     _attach_round_means(scope, [*variants, *baselines.values()])
 
     contrasts = []
     for variant in variants:
         run_id = baseline_runs[variant.run_id] or 0
         baseline = baselines.get((run_id, variant.metric, variant.workload))
+        contrast = Contrast(variant, baseline if variant.metric else None)
+        contrast.baseline_gap = gaps.get(run_id)
         if variant.outcome != "ok":
-            why = variant.note or f"It is {variant.outcome}."
-            contrasts.append(Contrast(variant, baseline, why_no_effect=why))
+            contrast.why_no_effect = variant.note or f"It is {variant.outcome}."
         elif baseline:
-            contrasts.append(Contrast(variant, baseline, effect_of(variant, baseline)))
+            contrast.effect = effect_of(variant, baseline)
+        elif contrast.baseline_gap:
+            contrast.why_no_effect = "The baseline did not run."
+        elif run_id:
+            contrast.why_no_effect = "The baseline has no such figure."
         else:
-            why = "The baseline has no such figure." if run_id else "No baseline."
-            contrasts.append(Contrast(variant, why_no_effect=why))
+            contrast.why_no_effect = "No baseline."
+        contrasts.append(contrast)
     return contrasts
 
 

@@ -40,7 +40,7 @@ def experiments(scope: Scope) -> Answer:
     flagged = scope.public_figures.filter(AN_EXPERIMENT).values("run")
     runs = Run.everything.filter(baseline__gt=0).values("pk").union(flagged)
     varied = Q(run__in=runs, withdrawn=False)
-    with_gaps = scope.from_one_source(varied & ~Q(metric="")).filter(varied)
+    with_gaps = scope.from_one_source(varied).filter(varied)
     figures = with_gaps.exclude(metric="")
     standing = representatives(figures, per=["protocol", *WORKLOAD])
     listing = Listing(
@@ -64,7 +64,7 @@ def experiments(scope: Scope) -> Answer:
     newest = standing.filter(run__baseline__gt=0).order_by("-figure_id")
     weighed = contrasts_of(scope, scope.fetch(newest[:NEWEST_WEIGHED]))
     contrasts = [contrast for contrast in weighed if contrast.percent is not None]
-    answer.says = _claims(contrasts)
+    answer.says = [*_claims(contrasts), *_what_did_not_run(scope, with_gaps)]
     answer.charts = [_chart([contrast for contrast in contrasts if contrast.is_clear])]
     if len(weighed) == NEWEST_WEIGHED:
         answer.caveats.append(
@@ -105,6 +105,22 @@ def _claims(contrasts: list[Contrast]) -> list[Sentence]:
     return says or [
         Sentence("No setting that was tried does better or worse than noise.")
     ]
+
+
+def _what_did_not_run(scope: Scope, figures: VersionQuerySet) -> list[Sentence]:
+    """Say why the newest experiment gives no change, if one side of it did not run."""
+    newest = figures.filter(run__baseline__gt=0).order_by("-run_id", "figure_id")
+    for contrast in contrasts_of(scope, scope.fetch(newest[:1])):
+        variant = contrast.variant
+        setup, url = a_setup(variant), variant.get_absolute_url()
+        if not variant.metric:
+            words = "The newest variant, {} for {}, did not run. {}"
+            return [Sentence(words, Cell(contrast.settings, url), setup, variant.note)]
+        if gap := contrast.baseline_gap:
+            words = "{} did not run for {}, so {} has nothing to be compared with."
+            baseline = Cell("The baseline", gap.get_absolute_url())
+            return [Sentence(words, baseline, setup, Cell(contrast.settings, url))]
+    return []
 
 
 def _about(contrast: Contrast) -> Sentence:

@@ -175,6 +175,11 @@ def claims_of(sweep: Sweep) -> list[Sentence]:
     if leader.doubt:
         says.append(Sentence("It is not settled: {}.", leader.doubt))
     says += not_settled_ahead(ahead, "#sweep")
+    if leader.advice:
+        says.append(Sentence("{}", leader.advice))
+    if gap := leader.baseline_gap:
+        words = "{} did not run, so the values are compared only with each other."
+        says.append(Sentence(words, Cell("The baseline", gap.get_absolute_url())))
     if shared := sweep.shared_changes:
         says.append(Sentence("Unlike the baseline, they all have {}.", shared))
     rivals = [
@@ -224,6 +229,9 @@ def listing_of(sweep: Sweep) -> Listing[Row]:
         config = leader.baseline.config or "the defaults"
         name = Cell("Baseline", leader.baseline.get_absolute_url(), below=config)
         rows.append([name, tickable(leader.baseline), Cell(), Cell(), Cell()])
+    elif gap := leader.baseline_gap:
+        name = Cell("Baseline", gap.get_absolute_url())
+        rows.append([name, tickable(gap), Cell(), Cell(), Cell(gap.note)])
     for contrast in sweep.contrasts:
         value = tickable(contrast.variant, best=contrast is best)
         rows.append(

@@ -15,12 +15,12 @@ pytestmark = pytest.mark.django_db
 BASELINE = [100, 90, 80]  # the host slows down as it warms up
 
 
-def job(name, speeds_by_value, baseline=BASELINE):
+def job(name, speeds_by_value, baseline=BASELINE, rounds=3):
     """Return a receipt with a speed for each round, or the cause of a failure."""
     configs = [({}, baseline)]
     configs += [({name: value}, speeds) for value, speeds in speeds_by_value.items()]
     passes = []
-    for index in range(len(baseline)):
+    for index in range(rounds):
         for variant, speeds in configs:
             engine = EngineBuild(name="llama.cpp", build=variant.get("build", "b1"))
             record = Pass(engine=engine, variant=variant, quant="Q8_0", round=index + 1)
@@ -81,6 +81,40 @@ def test_a_sweep_leads_with_its_best_value_and_its_curve(client):
     curve, level = json.loads(page.select_one(".charts script").text)["data"]
     assert (curve["x"], curve["text"]) == ([1, 4, 16], ["", "best", ""])
     assert level["y"] == [90, 90]
+
+
+def test_a_sweep_whose_baseline_did_not_run_keeps_its_curve(client):
+    load(job("n_gpu_layers", {20: [4, 4, 4], 40: [7, 8, 9]}, "No memory."))
+
+    page, rows = read(client, "sweep")
+
+    assert "n_gpu_layers=40 has the best decode of this sweep" in words(page)
+    assert "The baseline did not run, so the values are compared" in words(page)
+    assert (rows[0]["Variant"], rows[0]["Verdict"]) == ("Baseline", "No memory.")
+    [curve] = json.loads(page.select_one(".charts script").text)["data"]
+    assert (curve["x"], curve["y"]) == ([20, 40], [4, 8])
+
+
+def test_one_variant_says_which_side_did_not_run(client):
+    load(job("threads", {64: "Too many threads."}))
+    said = words(html_of(client.get("/experiments/")))
+    assert "The newest variant, threads=64 for" in said
+    assert "did not run. Too many threads." in said
+
+    load(job("tensor_parallel", {2: [20, 21, 22]}, "No memory."))
+    page, [row] = read(client, "experiments")
+
+    assert row["Verdict"] == "The baseline did not run."
+    assert "tensor_parallel_size=2 has nothing to be compared with" in words(page)
+
+
+@pytest.mark.parametrize(("rounds", "is_advised"), [(1, True), (2, True), (3, False)])
+def test_too_few_rounds_say_what_to_ask_for(client, rounds, is_advised):
+    load(job("threads", {4: [101, 89, 81]}, rounds=rounds))
+
+    _, [row] = read(client, "experiments")
+
+    assert ("Ask for repetitions=5" in row["Verdict"]) == is_advised
 
 
 def test_each_job_is_judged_by_its_own_baseline(client):

@@ -6,11 +6,10 @@ import pytest
 
 from results.core.records import RunData
 from results.publishing.importing import read_file
-from tests.workers.conftest import by_metric, measured
+from tests.workers.conftest import by_metric, cause_of_the_gap, measured
 from workers.contract import JobSpec, derive, read_settings
 from workers.contract.specs import ollama_warnings
 from workers.core.config import EngineEntry, WeightsEntry, load_config
-from workers.core.errors import JobError
 from workers.core.progress import Tracker
 from workers.engines import find_engine
 from workers.engines.gguf_tensors import first_difference
@@ -67,8 +66,8 @@ def test_a_new_header_is_still_the_same_weights(job, tmp_path):
 @pytest.mark.slow
 def test_a_cache_type_that_is_dropped_gives_no_figure(job, tmp_path, monkeypatch):
     host = host_whose_ollama(HAS_NO_FLASH_ATTENTION, tmp_path)
-    with pytest.raises(JobError, match="ran without kv_dtype=q8_0: "):
-        measured(job, host, kv_dtype="q8_0")
+    cause = cause_of_the_gap(measured(job, host, kv_dtype="q8_0"))
+    assert "ran without kv_dtype=q8_0: " in cause
 
     with monkeypatch.context() as as_the_first_workers:
         as_the_first_workers.setattr(ollama_warnings, "DROPPED_SETTINGS", {})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.support.files import write_gguf
-from tests.workers.conftest import by_metric, measured
+from tests.workers.conftest import by_metric, cause_of_the_gap, measured
 from workers.contract import SuitePrompt
 from workers.core.config import ServerEntry, WeightsEntry, load_config
 from workers.core.errors import JobError
@@ -111,8 +111,9 @@ def test_a_kv_type_changes_the_footprint(smol_job, host):
 def test_a_variant_of_what_the_environment_sets_fails(smol_job, host, monkeypatch):
     monkeypatch.setenv("LLAMA_ARG_CACHE_TYPE_K", "q8_0")
 
-    with pytest.raises(JobError, match="so does LLAMA_ARG_CACHE_TYPE_K"):
-        measured(smol_job, host, protocol="footprint", kv_dtype="q8_0")
+    measurement = measured(smol_job, host, protocol="footprint", kv_dtype="q8_0")
+
+    assert "so does LLAMA_ARG_CACHE_TYPE_K" in cause_of_the_gap(measurement)
 
 
 def test_variables_for_another_server_do_not_lock_the_worker_out(

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import stand_in_engine
 from tests.support.parts import wait_for
-from tests.workers.conftest import by_metric, measured
+from tests.workers.conftest import by_metric, cause_of_the_gap, measured
 from workers.contract import JobSpec
 from workers.core.config import EngineEntry
 from workers.core.errors import JobError
@@ -92,8 +92,9 @@ def test_a_variant_that_the_hosts_arguments_undo_is_refused(job, config, variant
     context = {"vLLM": "--max-model-len", "SGLang": "--context-length"}[job.engine]
     entry.arguments += ["--kv-cache-dtype=auto", context, "4096"]
 
-    with pytest.raises(JobError, match="but so do the arguments"):
-        measured(job, config, **variant)
+    cause = cause_of_the_gap(measured(job, config, **variant))
+
+    assert "but so do the arguments" in cause
 
 
 def test_the_engine_is_told_how_many_streams_there_are(job, config):

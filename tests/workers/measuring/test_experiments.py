@@ -1,19 +1,22 @@
 """Sweeps, their rounds, and the variants that draw on what a host has."""
 
 import json
+import signal
 
 import pytest
 from pydantic import ValidationError
 
 from tests.support import stand_in_bench
 from tests.support.cards import add_amd_card
-from tests.workers.conftest import by_metric
+from tests.support.files import write_gguf
+from tests.workers.conftest import by_metric, cause_of_the_gap
 from workers.contract import JobSpec, read_settings
 from workers.contract.receipt import WeightsUsed
 from workers.core.config import EngineEntry, HostConfig, PowerRange, VariantEntry
-from workers.core.errors import JobError
+from workers.core.errors import CrashError, JobError, TransientError
 from workers.engines.base import Launch, LocalWeights
-from workers.engines.rope import rope_overrides
+from workers.engines.rope import rope_arguments, rope_overrides
+from workers.measuring import passes
 from workers.measuring.rounds import rounds_of
 
 
@@ -79,7 +82,7 @@ def test_a_sweep_takes_turns_and_gives_one_run_for_each_config(bench):
     assert "experiment" not in by_metric(baseline)["decode_tps"].flags
 
 
-def test_a_value_that_fails_is_a_gap_unless_all_do(bench, monkeypatch):
+def test_a_value_that_fails_is_a_gap(bench, monkeypatch):
     monkeypatch.setenv("STAND_IN_FAILS_AT", "64")
 
     _, [_, works, fails] = bench(threads="1,64")
@@ -88,8 +91,79 @@ def test_a_value_that_fails_is_a_gap_unless_all_do(bench, monkeypatch):
     [gap] = fails.figures
     assert gap.outcome == "failed"
     assert "out of memory" in gap.note
-    with pytest.raises(JobError, match="out of memory"):
+    assert "out of memory" in cause_of_the_gap(bench(threads=64))
+
+
+def test_a_baseline_that_fails_is_a_gap_unless_nothing_runs(bench, monkeypatch):
+    monkeypatch.setenv("STAND_IN_FAILS_AT", "2")  # the usual number of threads
+
+    receipt, [baseline, *variants] = bench(threads="1,4", repetitions=2)
+
+    [gap] = baseline.figures
+    assert (gap.outcome, len(receipt.passes)) == ("failed", 5)
+    assert "out of memory" in gap.note
+    assert [by_metric(run)["decode_tps"].value for run in variants] == [10, 40]
+    assert {run.baseline for run in variants} == {baseline.run}
+    for settings in ({"threads": 2}, {}):
+        with pytest.raises(JobError, match="out of memory"):
+            bench(**settings)
+
+
+def test_a_crash_is_a_gap_and_is_tried_again_only_if_nothing_ran(bench, monkeypatch):
+    monkeypatch.setenv("STAND_IN_SIGNAL", str(signal.SIGKILL.value))
+    monkeypatch.setenv("STAND_IN_FAILS_AT", "64")
+    assert "ended by SIGKILL" in cause_of_the_gap(bench(threads=64))
+
+    monkeypatch.setenv("STAND_IN_FAILS_AT", "2")
+    with pytest.raises(TransientError, match="ended by SIGKILL"):
+        bench(threads=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("STAND_IN_SIGNAL", str(signal.SIGTERM.value), "ended by SIGTERM"),
+        ("STAND_IN_SAYS", "error: No space left on device", "ran full"),
+    ],
+)
+def test_the_hosts_own_trouble_is_no_gap(bench, monkeypatch, name, value, cause):
+    monkeypatch.setenv("STAND_IN_FAILS_AT", "64")
+    monkeypatch.setenv(name, value)
+
+    with pytest.raises(TransientError, match=cause):
         bench(threads=64)
+
+
+def test_a_stopped_job_leaves_no_gap(bench, monkeypatch):
+    def crash_as_it_stops(session):
+        if session.record.variant:
+            session.tracker.stop("It was cancelled.")
+            raise CrashError("The engine died.")
+
+    monkeypatch.setattr(passes, "_run_protocol", crash_as_it_stops)
+
+    with pytest.raises(TransientError, match="died"):
+        bench(threads=1)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "plain", "rounds"),
+    [
+        ("prompt", 1, 5),
+        ("sustained", 2, 5),
+        ("spill", 1, 3),
+        ("suite", 1, 3),
+        ("depth", 2, 2),
+    ],
+)
+def test_an_experiment_has_more_repetitions_unless_they_are_given(
+    protocol, plain, rounds
+):
+    def repetitions(**given):
+        return read_settings("llama.cpp", protocol, given)[0]["repetitions"]
+
+    assert repetitions() == repetitions(threads=2, repetitions=plain) == plain
+    assert repetitions(threads=2) == rounds
 
 
 def test_a_build_is_chosen_and_never_replaced(bench, config, tmp_path):
@@ -101,8 +175,8 @@ def test_a_build_is_chosen_and_never_replaced(bench, config, tmp_path):
     assert [run.engine_build for run in runs] == ["aaaaaaa", "bbbbbbb"]
     with pytest.raises(JobError, match=r"no b1 build .* has aaaaaaa, bbbbbbb CPU"):
         bench(build="b1")
-    with pytest.raises(JobError, match=r"asks for Vulkan, but llama\.cpp ran on CPU"):
-        bench(backend="Vulkan")
+    cause = cause_of_the_gap(bench(backend="Vulkan"))
+    assert "asks for Vulkan, but llama.cpp ran on CPU" in cause
 
 
 @pytest.fixture
@@ -133,8 +207,7 @@ def test_layers_replace_the_usual_ones(bench, radeon):
     [("n_gpu_layers", "needs a GPU"), ("tensor_parallel", "needs as many cards")],
 )
 def test_a_setting_that_can_have_no_effect_fails(bench, setting, message):
-    with pytest.raises(JobError, match=message):
-        bench(**{setting: 2})
+    assert message in cause_of_the_gap(bench(**{setting: 2}))
 
 
 def test_a_power_limit_holds_for_its_pass_alone(bench, config, radeon):
@@ -150,6 +223,25 @@ def test_a_power_limit_holds_for_its_pass_alone(bench, config, radeon):
     assert limits == [300, 200, 200, 300]
     assert limited.config == baseline.config.replace("=300", "=200")
     assert int(radeon.read_text()) == 300 * 10**6
+
+
+def test_a_gap_keeps_the_limit_that_was_asked_for(bench, config, radeon, monkeypatch):
+    monkeypatch.setenv("STAND_IN_FAILS_AT", "64")
+    config.power_limit = PowerRange(min_w=150, max_w=250)
+    config.engines[0].backend = "ROCm"
+
+    _, [_, gap] = bench(power_limit=200, threads=64)
+
+    assert gap.config == "power_limit_w=200 threads=64"
+
+
+def test_nothing_is_measured_while_a_limited_card_is_missing(bench, config):
+    note = config.home / "power-limits/0000:999:00.0.json"
+    note.parent.mkdir(parents=True)
+    note.write_text('{"address": "0000:999:00.0", "usual_w": 300, "set_w": 200}')
+
+    with pytest.raises(TransientError, match="is missing, and may be left at 200 W"):
+        bench()
 
 
 def test_a_named_variant_says_what_it_stood_for_without_secrets(bench, config):
@@ -173,8 +265,9 @@ def test_a_named_variant_says_what_it_stood_for_without_secrets(bench, config):
 def test_a_named_variant_may_not_undo_a_setting(bench, config):
     config.variants["four"] = VariantEntry(engine="llama.cpp", arguments=["-t", "4"])
 
-    with pytest.raises(JobError, match="a setting a second time"):
-        bench(variant="four", threads=1)
+    cause = cause_of_the_gap(bench(variant="four", threads=1))
+
+    assert "a setting a second time" in cause
 
 
 @pytest.mark.parametrize(
@@ -203,3 +296,32 @@ def test_scaling_keeps_the_models_own_base(tmp_path):
         "rope_theta": 1e6,
         "original_max_position_embeddings": 4096,
     }
+
+
+def gguf_launch(folder, **parts):
+    path = write_gguf(folder / "tiny.gguf", **parts)
+    used = WeightsUsed(quant="Q8_0", files=[], sha256="", native_context=2048)
+    used.architecture = "llama"
+    return Launch(LocalWeights(path, used), {"rope_scaling": "yarn"}, folder, 8192)
+
+
+@pytest.mark.parametrize(
+    ("parts", "kind"),
+    [
+        ({"rope": {"scaling.type": "yarn", "scaling.factor": 32.0}}, "yarn"),
+        ({"rope": {"scale_linear": 4.0}}, "linear"),
+        ({"tensor_name": "rope_freqs.weight"}, "by frequency"),
+    ],
+)
+def test_a_ggufs_own_scaling_is_not_replaced(tmp_path, parts, kind):
+    with pytest.raises(JobError, match=rf"RoPE scaling of its own \({kind}\)"):
+        rope_arguments(gguf_launch(tmp_path, **parts))
+
+
+@pytest.mark.parametrize(
+    "rope", [{}, {"scaling.type": "none"}, {"scaling.factor": 1.0}]
+)
+def test_a_gguf_without_scaling_is_stretched(tmp_path, rope):
+    arguments = rope_arguments(gguf_launch(tmp_path, rope=rope))
+
+    assert arguments[-1] == "llama.context_length=int:8192"

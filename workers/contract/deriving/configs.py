@@ -41,7 +41,8 @@ def config_of(machine: Machine, record: Pass) -> dict[str, str]:
         config["speculative"] = "draft"
     if record.flash_attention:
         config["flash_attention"] = record.flash_attention
-    if record.engine.backend not in ("", "CPU"):
+    # A pass that failed recorded no card, so only what it was asked for is known.
+    if record.engine.backend not in ("", "CPU") and not record.failure:
         config["backend"] = record.engine.backend
         if limit_w := _limit_of_a_card(machine, record):
             config["power_limit_w"] = f"{limit_w:g}"

@@ -30,6 +30,7 @@ from workers.contract.specs.parsing import (
     read_settings,
 )
 from workers.contract.specs.protocols import (
+    MAX_ROUNDS,
     NOT_IN_LLAMA_BENCH,
     ONLY_ON,
     PROTOCOL_OPTIONS,
@@ -60,6 +61,7 @@ __all__ = [
     "DEFAULT_ENGINE",
     "ENGINES",
     "ENGINE_SPECS",
+    "MAX_ROUNDS",
     "NOT_IN_LLAMA_BENCH",
     "ONLY_ON",
     "PROTOCOL_OPTIONS",

@@ -36,8 +36,9 @@ def read_settings(
             given_options[name] = _split_if_list(protocol_spec.options, name, value)
 
     try:
-        options = protocol_spec.options.model_validate(given_options)
         varied = _read_variant(engine_spec.variant, given_variant)
+        defaults = protocol_spec.experiment_defaults if varied else {}
+        options = protocol_spec.options.model_validate({**defaults, **given_options})
     except ValidationError as error:
         known = [*protocol_spec.options.model_fields, *engine_spec.variant.model_fields]
         raise ValueError(

@@ -12,6 +12,7 @@ from workers.contract.specs import options, task_options
 from workers.contract.specs.engines import ENGINE_SPECS, Capability, EngineSpec
 from workers.contract.specs.settings import Settings
 
+MAX_ROUNDS: Final = 5  # of an experiment
 SPEEDS: Final = ("decode_tps", "live_tps", "prefill_tps")
 NOT_IN_LLAMA_BENCH: Final = {
     "ctx",
@@ -52,6 +53,14 @@ class ProtocolSpec(Protocol):
     # give no sample, and whether fewer would be another workload.
     discarded_repetitions: int = 0
     repetitions_shape_the_load: bool = False
+    # An experiment's default, where the usual one gives too few rounds for an interval.
+    experiment_repetitions: int | None = None
+
+    @property
+    def experiment_defaults(self) -> dict[str, int]:
+        """Return the defaults that differ in a job with a variant."""
+        repetitions = self.experiment_repetitions
+        return {"repetitions": repetitions} if repetitions else {}
 
     @property
     def engines(self) -> tuple[str, ...]:
@@ -115,6 +124,7 @@ _DECLARED = (
         headline=("decode_tps", "power_w"),
         stands_in=True,
         options=options.SustainedOptions,
+        experiment_repetitions=MAX_ROUNDS,
     ),
     ProtocolSpec(
         name="depth",
@@ -159,6 +169,7 @@ _DECLARED = (
         ),
         headline=SPEEDS,
         options=options.SpillOptions,
+        experiment_repetitions=3,
         needs=(Capability.SPILL,),
     ),
     ProtocolSpec(
@@ -170,6 +181,7 @@ _DECLARED = (
         stands_in=True,
         is_replayed=True,
         options=options.PromptOptions,
+        experiment_repetitions=MAX_ROUNDS,
     ),
     ProtocolSpec(
         name="suite",
@@ -181,6 +193,7 @@ _DECLARED = (
         headline=("live_tps", "quality_score"),
         stands_in=True,
         options=options.SuiteOptions,
+        experiment_repetitions=3,
     ),
     ProtocolSpec(
         name="ladder",

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from results.core.figures import ComparableFigure
 from results.core.preference import preference
+from results.core.shares import are_tied, interval_of_gap
+from results.core.vocabulary.metrics import SHARES_OF_TASKS
 from workers.contract import PARALLEL_SIZES, usual_build
 
 TIE_WITHOUT_SPREAD = 0.03
@@ -183,6 +185,8 @@ def _kind_of_value(figure: ComparableFigure) -> str:
 
 def within_noise(a: ComparableFigure, b: ComparableFigure) -> bool:
     """Judge by the standard deviations, else by the ranges, else by a fixed share."""
+    if a.metric in SHARES_OF_TASKS and interval_of_gap(a, b):
+        return are_tied(a, b)
     low, high = sorted([a.value or 0, b.value or 0])
     gap = high - low
     if a.stddev is not None and b.stddev is not None:

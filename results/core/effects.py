@@ -12,9 +12,10 @@ from typing import NamedTuple, Protocol
 from results.core.comparing import Verdict, compare, within_noise
 from results.core.figures import ComparableFigure
 from results.core.preference import SPILL
+from results.core.shares import are_tied, interval_of_gap
+from results.core.vocabulary.metrics import SHARES_OF_TASKS
 from workers.contract import Summary, paired_margin, unpaired_margin
 
-ACCURACY = "accuracy_pct"
 WIDEST_MARGIN = 20  # of a logarithm; a wider one says no more, and may overflow
 # What else a setting changes by its nature.
 COMES_WITH = {
@@ -27,12 +28,11 @@ COMES_WITH = {
 
 
 class SampledFigure(ComparableFigure, Protocol):
-    n: int | None
     round_means: Mapping[str, float]
 
 
 class ChangeInterval(NamedTuple):
-    low: float  # as a ratio
+    low: float
     high: float
     rounds: int  # 0 if it is from repetitions
 
@@ -40,26 +40,45 @@ class ChangeInterval(NamedTuple):
 @dataclass(frozen=True)
 class Effect:
     verdict: Verdict
+    size: float | None = None  # in percent, or in points for a share of tasks
     interval: ChangeInterval | None = None
 
     @property
     def is_unclear(self) -> bool:
         """Whether the variant may well have changed nothing."""
         if self.interval:
-            return self.interval.low <= 1 <= self.interval.high
+            return self.interval.low <= 0 <= self.interval.high
         return self.verdict.tie
 
 
 def effect_of(variant: SampledFigure, baseline: SampledFigure) -> Effect:
     verdict = _compared(variant, baseline)
-    if not verdict.ratio:
+    if variant.metric in SHARES_OF_TASKS and verdict.comparable:
+        return _in_points(verdict, variant, baseline)
+    if verdict.ratio is None:
         return Effect(verdict)
+    size = _percent(verdict.ratio)
     margin, rounds = _margin(variant, baseline)
-    if margin is None:
-        return Effect(verdict)
+    if margin is None or not verdict.ratio:
+        return Effect(verdict, size)
     factor = math.exp(min(margin, WIDEST_MARGIN))
-    interval = ChangeInterval(verdict.ratio / factor, verdict.ratio * factor, rounds)
-    return Effect(verdict, interval)
+    low, high = _percent(verdict.ratio / factor), _percent(verdict.ratio * factor)
+    return Effect(verdict, size, ChangeInterval(low, high, rounds))
+
+
+def _percent(ratio: float) -> float:
+    return 100 * (ratio - 1)
+
+
+def _in_points(
+    verdict: Verdict, variant: SampledFigure, baseline: SampledFigure
+) -> Effect:
+    gap = interval_of_gap(variant, baseline)
+    return Effect(
+        replace(verdict, tie=are_tied(variant, baseline)),
+        (variant.value or 0) - (baseline.value or 0),
+        ChangeInterval(gap.low, gap.high, rounds=0) if gap else None,
+    )
 
 
 def changed_settings(
@@ -101,6 +120,4 @@ def _summary(figure: SampledFigure) -> Summary | None:
     value, stddev, n = figure.value, figure.stddev, figure.n
     if not (value and n and n > 1):
         return None
-    if figure.metric == ACCURACY and value < 100:  # each task scores 0 or 100
-        stddev = math.sqrt(value * (100 - value) * n / (n - 1))
     return Summary(value, stddev, n) if stddev else None

@@ -62,6 +62,7 @@ class ComparableFigure(ReadableFigure, Protocol):
     engine_build: str
     quant: str
     config: str
+    n: int | None
     stddev: float | None
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from results.core import display
 from results.core.vocabulary.metrics import THROUGHPUT, WORDS_PER_TOKEN
+from results.core.vocabulary.protocols import PROTOCOLS
 from results.estimates.carrying import Carrier, Reading, pairing_of
 from results.estimates.facts import current_facts
 from results.estimates.observations import prompt_span
@@ -15,6 +16,7 @@ from results.pages.answers.offer import wait_cell
 from results.pages.answers.parts import computed, counted, shown
 from results.pages.answers.requirements import USES
 from results.pages.answers.scope import Scope
+from results.pages.run_sharing import circumstance
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell
 from results.queries.offers import evidence_at, filled, speed
@@ -68,7 +70,7 @@ def track_of(scope: Scope, figure: FigureVersion, prompt: int, context: int) -> 
 
     pace = _pace(stream)
     tps = pace.amount or 0
-    says = [Sentence("{} writes {} tok/s for one reader.", name, pace)]
+    says = [Sentence("{} writes {} tok/s for one reader{}.", name, pace, _when(stream))]
     if stream.metric in WITH_THE_WAIT:
         wait = 0.0
         about_the_wait = Sentence(
@@ -85,12 +87,25 @@ def track_of(scope: Scope, figure: FigureVersion, prompt: int, context: int) -> 
     return Track(figure, says, tps, wait)
 
 
+def _when(stream: FigureVersion) -> Sentence:
+    """Return the words that keep a speed from being taken for the setup's plain one."""
+    if shared := circumstance(stream):
+        return Sentence(", {}", shared)
+    if PROTOCOLS[stream.protocol].shown_apart and stream.scenario:
+        return Sentence(", in “{}”", stream.scenario)
+    return Sentence("")
+
+
 def _stream_speed(
     figure: FigureVersion, of_run: list[FigureVersion]
 ) -> FigureVersion | None:
     timed = [
         one for one in of_run if one.metric in STREAM_METRICS and _pace(one).amount
     ]
+    if circumstance(figure):
+        # A shared card's total is of several models, and no one reader's speed.
+        own = [one for one in timed if one.metric != THROUGHPUT]
+        timed = [one for one in own if one.scenario == figure.scenario]
     if figure in timed and figure.metric != THROUGHPUT:
         return figure
 

@@ -4,9 +4,11 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from results.core.vocabulary.protocols import PROTOCOLS
 from results.formats.tools import worker_receipt
+from results.models import Receipt as StoredReceipt
 from results.models import Run
 from results.pages.answers import charts
 from results.pages.answers.parts import Chart
@@ -15,6 +17,7 @@ from workers.contract import (
     Exchange,
     Pass,
     Receipt,
+    evidence_of_runs,
     readings_during,
     reasons_for_slowing,
     throttling_of,
@@ -77,9 +80,9 @@ def recordings_of(
             why_no_replay=WITHHELD if has_times else "",
             why_no_trials=TRIALS_WITHHELD if has_trials else "",
         )
-    receipt = Receipt.model_validate_json(bytes(run.receipt.content))
+    records = _evidence_in(run.receipt.sha256)
     first_key = run.import_options.get("run_key", "")
-    record = worker_receipt.pass_of_run(receipt, run.key, first_key)
+    record = worker_receipt.pass_of_run(records, run.key, first_key)
     if record is None:
         return Recordings()
     return Recordings(
@@ -87,6 +90,12 @@ def recordings_of(
         traces=_traces(record),
         trials=trials_of(record.trial_sets, set_number),
     )
+
+
+@lru_cache(maxsize=2)  # a reader pages through one, and each can be tens of megabytes
+def _evidence_in(sha256: str) -> list[Pass]:
+    content = StoredReceipt.objects.get(sha256=sha256).content
+    return evidence_of_runs(Receipt.model_validate_json(bytes(content)))
 
 
 def _replay(record: Pass, number: int) -> Replay | None:

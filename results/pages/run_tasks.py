@@ -1,8 +1,7 @@
-"""What a run's page says of its accuracies, and the page that ranks them."""
+"""What a run's page says of its accuracies."""
 
 from results.models import FigureVersion
 from results.pages.answers import tasks
-from results.pages.answers.parts import address
 from results.pages.answers.recall import Curves
 from results.pages.sentences import Sentence, listed
 from workers.contract import BARE, part_and_tasks
@@ -30,15 +29,3 @@ def about_its_tasks(name: str, figures: list[FigureVersion]) -> Sentence | None:
         where = {"": "of the tasks", BARE: BARE}.get(part, f"in {part}")
         parts.append(Sentence("{} {}", tasks.a_share(share), where))
     return Sentence("{} solves {}.", name, listed(parts))
-
-
-def ranking_of(figures: list[FigureVersion]) -> str:
-    """Return the address that sets a run beside others of its tasks, or a blank."""
-    shares = _shares(figures)
-    if not shares:
-        return ""
-    share = shares[0]
-    path = "/agents/" if part_and_tasks(share.scenario)[0] else "/accuracy/"
-    label = tasks.label_of_tasks(share.scenario, share.output_tokens)
-    path = "/recall/" if share.depth else path
-    return address(path, source=share.source.slug, tasks=label)

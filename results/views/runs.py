@@ -26,7 +26,8 @@ from results.pages.answers.scope import Scope
 from results.pages.plan_words import plan_lines
 from results.pages.recordings import recordings_of
 from results.pages.run_figures import about_the_run, figure_listing, headline_figures
-from results.pages.run_tasks import about_its_tasks, ranking_of
+from results.pages.run_sharing import about_its_sharing
+from results.pages.run_tasks import about_its_tasks
 from results.queries.findings import attach_findings
 from results.queries.notes import notes_on_run
 from results.review.quarantine import DECISIONS
@@ -64,7 +65,11 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
     )
     if scope.tables.is_csv:
         return table_download(scope.tables, [listing])
-    says = about_its_tasks(str(run), figures) or about_the_run(run, figures)
+    says = (
+        about_its_tasks(str(run), figures)
+        or about_its_sharing(str(run), figures)
+        or about_the_run(run, figures)
+    )
     is_own = run.source.kind == Source.Kind.LAB
     evidence = evidence_in_words(run.evidence, is_own=is_own)
     asked = request.GET.get
@@ -94,7 +99,6 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
         ),
         "answers": page_within(ANSWERS_BYTES, run.answers, "".join, asked("answers")),
         "recordings": recordings,
-        "ranking": ranking_of(figures) if is_public else "",
         "trials": page_within(
             TRIALS_BYTES, trials, attrgetter("text"), asked("trials")
         ),

@@ -65,7 +65,7 @@ def total(trials, name):
 
 
 def open_its_ranking(page, title):
-    page.get_by_role("link", name="Other runs of these tasks").click()
+    page.get_by_role("link", name="What this run shows").click()
     expect(page.get_by_role("heading", level=1)).to_have_text(title)
 
 
@@ -99,6 +99,7 @@ def test_recall_with_and_without_yarn(site, page):
     assert values(site, "recall", "accuracy_pct") == shares
 
     open_its_ranking(page, "How much context is usable")
+    page.get_by_role("link", name="other runs of these tasks").click()
     expect(page.locator("#verdict")).to_contain_text("YaRN")
 
 
@@ -118,5 +119,5 @@ def test_agent(site, page):
     page.get_by_role("link", name="smolagents", exact=True).click()
     expect(page.locator(".trial")).to_contain_text("final_answer")
     open_its_ranking(page, "Models inside agent harnesses")
-    expect(page.locator("#verdict")).to_contain_text("cannot call tools")
+    expect(page.locator("#verdict")).to_contain_text("called no tool")
     assert site.command("verify").returncode == 0

@@ -5,7 +5,7 @@ from workers.contract.deriving.configs import CONFIG_KEYS, PARALLEL_SIZES
 from workers.contract.deriving.figures import Point, llama_bench_point, near
 from workers.contract.deriving.intervals import Summary, paired_margin, unpaired_margin
 from workers.contract.deriving.rules import RULES
-from workers.contract.deriving.runs import Derived, derive
+from workers.contract.deriving.runs import Derived, derive, evidence_of_runs
 from workers.contract.deriving.scoring import Verdict, answer_given, verdict_of
 from workers.contract.deriving.starts import CHANGE_PREFIX
 from workers.contract.deriving.throttling import (
@@ -160,6 +160,7 @@ __all__ = [
     "default_quant",
     "derive",
     "embedded_broker",
+    "evidence_of_runs",
     "explain",
     "files_of_quant",
     "goes_by",

@@ -87,12 +87,12 @@ def read(upload: Upload, rules: int = RULES) -> Iterator[Item]:
     yield from _notices(runs)
 
 
-def pass_of_run(receipt: Receipt, key: str, first_key: str) -> Pass | None:
-    """Return the evidence for a stored run. `first_key` is its import's `run_key`."""
+def pass_of_run(records: list[Pass], key: str, first_key: str) -> Pass | None:
+    """Pick a stored run's evidence. `first_key` is its import's `run_key`."""
     _, _, number = key.removeprefix(first_key).partition("-")
-    for position, run in enumerate(derive(receipt), 1):
+    for position, record in enumerate(records, 1):
         if str(position) == (number or "1"):
-            return run.record
+            return record
     return None
 
 

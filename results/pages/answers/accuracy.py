@@ -1,14 +1,25 @@
 """The share of tasks that each setup solves, beside the speed of the same run."""
 
+from results.core.batches import batched, grouped
+from results.core.comparing import within_noise
+from results.core.shares import are_tied, interval_of
 from results.models import FigureVersion
 from results.pages.answers import charts, tasks
 from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, a_machine, unlike
-from results.pages.answers.parts import Answer, Chart, machine, shown, subject, tickable
+from results.pages.answers.parts import (
+    Answer,
+    Chart,
+    computed,
+    machine,
+    shown,
+    subject,
+    tickable,
+)
 from results.pages.answers.scope import Scope
 from results.pages.answers.soundness import is_sound
-from results.pages.answers.tasks import a_contestant, a_share, overlap
+from results.pages.answers.tasks import a_contestant, a_share
 from results.pages.listing import Listing, Row
-from results.pages.sentences import Sentence, count_of
+from results.pages.sentences import Part, Sentence, count_of
 from results.pages.tables import Cell, Column
 from results.queries.selection import representatives
 
@@ -50,8 +61,10 @@ def accuracy(scope: Scope) -> Answer:
         [_chart(leaders)],
     )
     if leaders:
-        ties = sum(overlap(share, sound[0]) for share in sound[1:])
-        answer.says = _claims(leaders, ties)
+        tied = [share for share in sound if are_tied(share, sound[0])]
+        answer.says = _claims(leaders, len(tied) - 1)
+        if sound[0].value:
+            answer.says += _the_fastest(scope, tied)
         shares = [found["accuracy_pct"] for found in leaders]
         answer.caveats = unlike(shares, "model", "quant", "config")
         answer.caveats += _about_the_unsound(ranked, sound[0])
@@ -81,29 +94,57 @@ def _claims(leaders: list[Figures], ties: int) -> list[Sentence]:
     if not best.value:
         return [Sentence("No setup solves any of the tasks: each scores {}.", share)]
     if not ties:
-        words = "{} solves the most tasks, {}{}. No other interval overlaps its own."
-        return [Sentence(words, name, share, pace)]
+        second = leaders[1]["accuracy_pct"]
+        gap = best.value - (second.value or 0)
+        lead = computed(round(gap, 1), "{:g}".format, best, second, marks="")
+        words = "{} solves the most tasks, {}{}. That is a clear lead, of {} points."
+        return [Sentence(words, name, share, pace, lead)]
 
-    tied = [one for one in leaders if overlap(one["accuracy_pct"], best)]
-    rival = count_of(ties, "other", "#accuracy")
-    words = "No setup is clearly best: {} solves {}, but its interval overlaps with {}."
-    if ties == 1 and len(tied) == 2:
-        second = tied[1]["accuracy_pct"]
-        both = Sentence(
-            "that of {}, which solves {}", a_contestant(second), a_share(second)
-        )
-        return [Sentence(words, name, share, both), *_the_fastest(tied)]
-    those = Sentence("those of {}", rival)
-    return [Sentence(words, name, share, those), *_the_fastest(tied)]
+    shares = [found["accuracy_pct"] for found in leaders[1:]]
+    rivals = [one for one in shares if are_tied(one, best)]
+    rival: Part = count_of(ties, "other", "#accuracy")
+    if ties == 1 and rivals:
+        words = "{}, which solves {}"
+        rival = Sentence(words, a_contestant(rivals[0]), a_share(rivals[0]))
+    words = "No setup is clearly best: {} solves {}, but that is a tie with {}."
+    return [Sentence(words, name, share, rival)]
 
 
-def _the_fastest(tied: list[Figures]) -> list[Sentence]:
-    speeds = [decode for decode in map(_decode, tied) if decode and is_sound(decode)]
+def _the_fastest(scope: Scope, tied: list[FigureVersion]) -> list[Sentence]:
+    """Rank tied setups by speed, on the machine that has the most of them."""
+    speeds = _sound_speeds(scope, tied) if len(tied) > 1 else []
     if len(speeds) < 2:
         return []
-    fastest = max(speeds, key=lambda decode: decode.value or 0)
-    words = "Of these, {} is the fastest, at {} tok/s on {}."
-    return [Sentence(words, a_contestant(fastest), shown(fastest), a_machine(fastest))]
+    by_machine = grouped(speeds, lambda one: (one.hardware_id, one.gpu_count or 1))
+    alike = max(by_machine.values(), key=len)
+    if len(alike) < 2:
+        return [Sentence("Each ran on other hardware, so their speeds are not ranked.")]
+
+    alike.sort(key=lambda decode: -(decode.value or 0))
+    full = tasks.in_full(scope, alike[:2])
+    first, second = (full[decode.pk] for decode in alike[:2])
+    parts = a_machine(first), a_contestant(first), shown(first)
+    if within_noise(first, second):
+        words = "Of those on {}, none is clearly the fastest: {}, at {} tok/s, is "
+        words += "within noise of {}, at {}."
+        says = [Sentence(words, *parts, a_contestant(second), shown(second))]
+    else:
+        says = [Sentence("Of those on {}, {} is the fastest, at {} tok/s.", *parts)]
+    if elsewhere := len(speeds) - len(alike):
+        others = count_of(elsewhere, "setup", "#accuracy")
+        says.append(Sentence("That leaves out {} on other hardware.", others))
+    return says
+
+
+def _sound_speeds(scope: Scope, shares: list[FigureVersion]) -> list[FigureVersion]:
+    """Return the decode figures of the shares' own trials, lightly loaded."""
+    decodes = scope.public_figures.filter(metric="decode_tps", withdrawn=False)
+    speeds = []
+    for batch in batched(shares):
+        wanted = {(share.run_id, share.scenario) for share in batch}
+        of_runs = tasks.lightly(decodes.filter(run__in=[run for run, _ in wanted]))
+        speeds += [one for one in of_runs if (one.run_id, one.scenario) in wanted]
+    return list(filter(is_sound, speeds))
 
 
 def _about_the_unsound(
@@ -122,11 +163,7 @@ def _against(share: FigureVersion, best: FigureVersion | None, setups: int) -> C
         return Cell("the highest")
     if not is_sound(share):
         return Cell("not settled", gap=True)
-    return (
-        Cell("a tie", below="intervals overlap")
-        if overlap(share, best)
-        else Cell("lower")
-    )
+    return Cell("a tie" if are_tied(share, best) else "lower")
 
 
 def _row(found: Figures, best: FigureVersion | None, setups: int) -> Row:
@@ -152,7 +189,7 @@ def _chart(leaders: list[Figures]) -> Chart | None:
         if decode := _decode(found):
             point = (decode.value or 0, share.value or 0, tasks.label_of(share))
             series.setdefault(str(share.hardware or "not stated"), []).append(point)
-            spreads[point] = tasks.interval_of(share)
+            spreads[point] = interval_of(share)
     if len(spreads) < 2:
         return None
     title = "Tasks solved, with the 95% interval, against speed"

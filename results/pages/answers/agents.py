@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from results.core.batches import grouped
+from results.core.shares import are_tied, interval_of
 from results.models import FigureVersion
 from results.pages.answers import charts, tasks
 from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, unlike
 from results.pages.answers.parts import Answer, Chart, computed, dotted, shown, subject
 from results.pages.answers.scope import Scope
 from results.pages.answers.soundness import is_sound
-from results.pages.answers.tasks import a_contestant, a_share, overlap
+from results.pages.answers.tasks import a_contestant, a_share
 from results.pages.listing import Listing, Row
-from results.pages.sentences import Sentence, count_of, listed
+from results.pages.sentences import Part, Sentence, count_of, listed
 from results.pages.tables import Cell, Column
 from results.queries.selection import representatives
 from workers.contract import BARE, part_and_tasks
@@ -36,7 +37,7 @@ def _harness_of(share: FigureVersion) -> str:
 
 
 def _calls_no_tools(share: FigureVersion) -> bool:
-    return share.outcome == "refused" or "no_tool_calls" in share.flag_names
+    return "no_tool_calls" in share.flag_names
 
 
 @dataclass
@@ -63,9 +64,13 @@ class Contest:
         return bool(self.harnessed) and all(map(_calls_no_tools, self.harnessed))
 
     @property
-    def merit(self) -> tuple[bool, float]:
+    def refuses_tools(self) -> bool:
+        return {share.outcome for share in self.harnessed} == {"refused"}
+
+    @property
+    def merit(self) -> float:
         best = self.best
-        return not self.calls_no_tools and bool(best), (best.value or 0) if best else -1
+        return (best.value or 0) if best else -1
 
 
 def agents(scope: Scope) -> Answer:
@@ -115,36 +120,40 @@ def _claims(scope: Scope, leader: Contest) -> list[Sentence]:
     best, bare = leader.best, leader.bare
     bare = bare if bare and is_sound(bare) else None
     name = a_contestant(leader.shares[0])
-    if leader.calls_no_tools:
-        says = [_about_no_tools(name, leader)]
+    if leader.refuses_tools:
+        says = [Sentence("{} cannot work as an agent: its server refuses tools.", name)]
         if bare:
             says.append(Sentence("Bare, it solves {} of the tasks.", a_share(bare)))
-    elif best is None:
-        return [NOTHING_SETTLED]
-    else:
-        words = "{} scores highest in {}, where it solves {}"
-        parts = name, _harness_of(best), a_share(best)
-        if not best.value:
-            words = "No harness run solves anything: {} in {} scores {}"
-        if bare is None:
-            return [Sentence(f"{words}.", *parts)]
-        says = [Sentence(words + ", against {} bare.", *parts, a_share(bare))]
-        says.append(Sentence(_verdict(best, bare)))
-    return says + (_cost(scope, best, bare) if best and bare else [])
+        return says
+    if best is None:
+        return [NOTHING_SETTLED, *_about_unused_tools(name, leader)]
+
+    words = "{} scores highest in {}, where it solves {}"
+    parts = name, _harness_of(best), a_share(best)
+    if not best.value:
+        words = "No harness run solves anything: {} in {} scores {}"
+    unused = _about_unused_tools("It", leader)
+    if bare is None:
+        return [Sentence(f"{words}.", *parts), *unused]
+    return [
+        Sentence(words + ", against {} bare.", *parts, a_share(bare)),
+        Sentence(_verdict(best, bare)),
+        *unused,
+        *_cost(scope, best, bare),
+    ]
 
 
-def _about_no_tools(name: Sentence, contest: Contest) -> Sentence:
-    if all(share.outcome == "refused" for share in contest.harnessed):
-        return Sentence("{} cannot work as an agent: its server refuses tools.", name)
-    harnesses = listed([_harness_of(share) for share in contest.harnessed])
-    return Sentence("{} cannot call tools: it called none in {}.", name, harnesses)
+def _about_unused_tools(name: Part, contest: Contest) -> list[Sentence]:
+    harnesses = [_harness_of(one) for one in contest.harnessed if _calls_no_tools(one)]
+    words = "{} called no tool in {}."
+    return [Sentence(words, name, listed(harnesses))] if harnesses else []
 
 
 def _verdict(harnessed: FigureVersion, bare: FigureVersion) -> str:
-    if overlap(harnessed, bare):
-        return "The intervals overlap, so that is a tie."
+    if are_tied(harnessed, bare):
+        return "The gap may be chance, so that is a tie."
     is_gain = (harnessed.value or 0) > (bare.value or 0)
-    return f"The intervals are apart, so the harness {'helps' if is_gain else 'hurts'}."
+    return f"The gap is clear, so the harness {'helps' if is_gain else 'hurts'}."
 
 
 def _cost(scope: Scope, best: FigureVersion, bare: FigureVersion) -> list[Sentence]:
@@ -164,16 +173,18 @@ def _cost(scope: Scope, best: FigureVersion, bare: FigureVersion) -> list[Senten
 def _caveats(ranked: list[Contest], leaders: list[Contest]) -> list[Sentence]:
     caveats = []
     best = leaders[0].best
-    if best and best.value and not leaders[0].calls_no_tools:
+    if best and best.value:
         rivals = [one for contest in ranked for one in contest.harnessed]
-        if ties := sum(is_sound(one) and overlap(one, best) for one in rivals) - 1:
+        if ties := sum(is_sound(one) and are_tied(one, best) for one in rivals) - 1:
             others = count_of(ties, "other harness run", "#agents")
-            caveats.append(
-                Sentence("It is a tie with {}: the intervals overlap.", others)
-            )
-    if unable := sum(contest.calls_no_tools for contest in ranked[1:]):
-        others = count_of(unable, "other setup", "#agents")
-        caveats.append(Sentence("{} made no tool call.", others))
+            caveats.append(Sentence("It is a tie with {}.", others))
+    if unused := sum(contest.calls_no_tools for contest in ranked[1:]):
+        others = count_of(unused, "other setup", "#agents")
+        caveats.append(Sentence("{} called no tool.", others))
+    if refused := sum(contest.refuses_tools for contest in ranked[1:]):
+        others = count_of(refused, "other setup", "#agents")
+        words = "{} cannot work as an agent: the server refuses tools."
+        caveats.append(Sentence(words, others))
     setups = [contest.shares[0] for contest in leaders]
     return caveats + unlike(setups, "model", "quant", "config")
 
@@ -184,8 +195,8 @@ def _against(share: FigureVersion, bare: FigureVersion | None) -> Cell:
     below = "called no tool" if _calls_no_tools(share) else ""
     if bare is None or share is bare or None in (share.value, bare.value):
         return Cell(below=below)
-    if overlap(share, bare):
-        return Cell("a tie", below=below or "intervals overlap")
+    if are_tied(share, bare):
+        return Cell("a tie", below=below)
     is_gain = (share.value or 0) > (bare.value or 0)
     return Cell("higher" if is_gain else "lower", below=below)
 
@@ -218,7 +229,7 @@ def _chart(contests: list[Contest]) -> Chart:
     for contest in contests:
         for share in contest.shares:
             if share.value is not None:
-                harness, spread = _harness_of(share), tasks.interval_of(share)
+                harness, spread = _harness_of(share), interval_of(share)
                 label = f"{tasks.label_of(share)}, {harness}"
                 bars.append(
                     charts.Bar(label, share.value, harness, is_sound(share), spread)

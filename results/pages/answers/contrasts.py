@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from results.core import display
 from results.core.batches import batched
-from results.core.effects import ACCURACY, Effect, changed_settings, effect_of
+from results.core.effects import Effect, changed_settings, effect_of
 from results.core.preference import EXPERIMENT
 from results.core.verdicts import in_words
-from results.core.vocabulary.metrics import METRICS
+from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS
 from results.models import FigureVersion, Run
 from results.pages.answers.parts import computed
 from results.pages.answers.scope import Scope
@@ -37,18 +37,29 @@ class Contrast:
         return pairs or self.variant.config or "the defaults"
 
     @property
-    def percent(self) -> float | None:
-        if self.effect is None or self.effect.verdict.ratio is None:
-            return None
-        return 100 * (self.effect.verdict.ratio - 1)
+    def is_in_points(self) -> bool:
+        return self.variant.metric in SHARES_OF_TASKS
+
+    @property
+    def size(self) -> float | None:
+        """The change in percent, or in points."""
+        return self.effect.size if self.effect else None
 
     @property
     def bounds(self) -> tuple[float, float] | None:
-        """The ends of the change's interval, in percent."""
+        """The ends of the change's interval."""
         if not (self.effect and self.effect.interval):
             return None
-        low, high, _ = self.effect.interval
-        return 100 * (low - 1), 100 * (high - 1)
+        return self.effect.interval.low, self.effect.interval.high
+
+    @property
+    def spread(self) -> tuple[float, float] | None:
+        """The ends of the change's interval, as values of the variant's figure."""
+        if not (self.baseline and self.bounds):
+            return None
+        start, (low, high) = self.baseline.value or 0, self.bounds
+        step = 1 if self.is_in_points else start / 100
+        return start + low * step, start + high * step
 
     @property
     def doubt(self) -> str:
@@ -65,10 +76,10 @@ class Contrast:
 
     @property
     def gain(self) -> float:
-        """The change in percent if it is clear, positive where it is for the better."""
+        """The change's size if it is clear, positive where it is for the better."""
         if not self.is_clear:
             return 0
-        return (self.percent or 0) * DIRECTIONS[METRICS[self.variant.metric].better]
+        return (self.size or 0) * DIRECTIONS[METRICS[self.variant.metric].better]
 
     @property
     def change(self) -> Cell:
@@ -77,19 +88,19 @@ class Contrast:
         figures = (self.variant, self.baseline)
         names = display.mark_names(figures).split()
         marks = " ".join(name for name in names if name != EXPERIMENT)
-        return computed(self.percent, self._as_percent, *figures, marks=marks)
+        return computed(self.size, self._size_in_words, *figures, marks=marks)
 
     @property
     def interval(self) -> Cell:
-        if self.percent is None:
+        if self.size is None:
             return Cell()
         if not (self.effect and self.effect.interval and self.bounds):
             return Cell("none", gap=True, below="no usable spread")
         rounds = self.effect.interval.rounds
         basis = f"{rounds} paired rounds" if rounds else "one start each"
-        if self.variant.metric == ACCURACY:
+        if self.is_in_points:
             basis = "unpaired tasks"
-        low, high = map(self._as_percent, self.bounds)
+        low, high = map(self._size_in_words, self.bounds)
         return Cell(
             f"{low}\xa0to\xa0{high}", self.variant.get_absolute_url(), below=basis
         )
@@ -105,15 +116,15 @@ class Contrast:
     def verdict(self) -> Cell:
         if self.effect is None:
             return Cell(self.why_no_effect)
-        if self.doubt and self.percent is not None:
+        if self.doubt and self.size is not None:
             return Cell(f"Not settled: {self.doubt}.")
-        if self.effect.interval is None:
+        if self.size is None or not (self.bounds or self.is_in_points):
             return Cell(in_words(self.effect.verdict), below=self.advice)
         if self.effect.is_unclear:
             return Cell("No clear difference.", below=self.advice)
         if self.gain:
             return Cell("Better." if self.gain > 0 else "Worse.")
-        return Cell("Higher." if (self.percent or 0) > 0 else "Lower.")
+        return Cell("Higher." if (self.size or 0) > 0 else "Lower.")
 
     @property
     def advice(self) -> str:
@@ -121,7 +132,7 @@ class Contrast:
         spec = PROTOCOL_SPECS.get(self.variant.protocol)
         if spec is None or "repetitions" not in spec.options.model_fields:
             return ""
-        if self.effect is None or self.percent is None:
+        if self.effect is None or self.size is None:
             return ""
         if self.effect.interval is None:
             has_too_few = self.variant.n == 1  # a size has no count, and no spread
@@ -132,9 +143,10 @@ class Contrast:
         repetitions = MAX_ROUNDS + spec.discarded_repetitions
         return f"Ask for repetitions={repetitions} to get a usable interval."
 
-    def _as_percent(self, percent: float) -> str:
-        is_fine = self.bounds is not None and abs(percent) < FINE_BELOW
-        return f"{percent:+.1f}%" if is_fine else f"{percent:+,.0f}%"
+    def _size_in_words(self, size: float) -> str:
+        is_fine = self.bounds is not None and abs(size) < FINE_BELOW
+        number = f"{size:+.1f}" if is_fine else f"{size:+,.0f}"
+        return f"{number}\xa0points" if self.is_in_points else f"{number}%"
 
 
 def contrasts_of(scope: Scope, variants: list[FigureVersion]) -> list[Contrast]:

@@ -63,7 +63,7 @@ def experiments(scope: Scope) -> Answer:
 
     newest = standing.filter(run__baseline__gt=0).order_by("-figure_id")
     weighed = contrasts_of(scope, scope.fetch(newest[:NEWEST_WEIGHED]))
-    contrasts = [contrast for contrast in weighed if contrast.percent is not None]
+    contrasts = [contrast for contrast in weighed if contrast.size is not None]
     answer.says = [*_claims(contrasts), *_what_did_not_run(scope, with_gaps)]
     answer.charts = [_chart([contrast for contrast in contrasts if contrast.is_clear])]
     if len(weighed) == NEWEST_WEIGHED:
@@ -98,8 +98,8 @@ def _claims(contrasts: list[Contrast]) -> list[Sentence]:
     if worst.gain < 0:
         says.append(Sentence("The worst change is {}.", _about(worst)))
     if doubted := [contrast for contrast in contrasts if contrast.doubt]:
-        largest = max(doubted, key=lambda one: abs(one.percent or 0))
-        if abs(largest.percent or 0) > max(best.gain, -worst.gain) or not says:
+        largest = max(doubted, key=lambda one: abs(one.size or 0))
+        if abs(largest.size or 0) > max(best.gain, -worst.gain) or not says:
             words = "A change of {}, is not settled: {}."
             says.append(Sentence(words, _about(largest), largest.doubt))
     return says or [
@@ -140,8 +140,10 @@ def _chart(contrasts: list[Contrast]) -> Chart:
     for contrast in contrasts:
         label = f"{contrast.variant.model}: {contrast.settings}"
         series = METRICS[contrast.variant.metric].label
+        if contrast.is_in_points:
+            series += ", in points"
         bars.append(
-            charts.Bar(label, contrast.percent or 0, series, True, contrast.bounds)
+            charts.Bar(label, contrast.size or 0, series, True, contrast.bounds)
         )
     bars.sort(key=lambda bar: -abs(bar.length))
     return charts.bars("Each clear change against the baseline", "%", bars)

@@ -4,22 +4,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from results.core.batches import grouped
+from results.core.shares import Interval, are_tied, interval_of
 from results.models import FigureVersion
 from results.pages.answers import charts, tasks
 from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, a_model, unlike
 from results.pages.answers.parts import Answer, Chart, counted, machine, subject
 from results.pages.answers.scope import Scope
 from results.pages.answers.soundness import is_sound
-from results.pages.answers.tasks import a_contestant, a_share, overlap
+from results.pages.answers.tasks import a_contestant, a_share
 from results.pages.answers.usable_context import ENOUGH_PCT, RULE, Usable, usable_of
 from results.pages.listing import Listing, Row
-from results.pages.sentences import Sentence, count_of, listed
+from results.pages.sentences import Part, Sentence, count_of, listed
 from results.pages.tables import Cell, Column
 from results.queries.selection import representatives
 from workers.contract import part_and_tasks
 
 DEPTHS_AT_ONCE = 8
 MOST_KINDS = 4
+MOST_NAMED = 3
 FIRST_KIND = "retrieval"
 SCALING_NAMES = {"yarn": "YaRN"}
 
@@ -47,6 +49,15 @@ class Curves:
 
     def reach(self, kinds: list[str]) -> list[int]:
         return [one.tokens if one else -1 for one in map(self.usable, kinds)]
+
+    def is_open_at(self, kind: str, tokens: int) -> bool:
+        """Whether it has no score at that length, and nothing rules the length out."""
+        usable = self.usable(kind)
+        if usable is None or usable.tokens >= tokens:
+            return False
+        ends = [one for one in self.by_kind[kind] if one.outcome == "skipped"]
+        ends += [usable.first_failed] if usable.first_failed else []
+        return all((share.depth or 0) > tokens for share in ends)
 
     def in_words(self, kinds: list[str]) -> Sentence:
         parts = []
@@ -92,6 +103,7 @@ def recall(scope: Scope) -> Answer:
     if scored:
         answer.says = [
             *_claims(scored[0], ranked, kinds),
+            *_not_tried_so_far(scope, scored[0], ranked, kinds),
             *_scaling(scope, ranked, kinds),
         ]
         answer.caveats = _close_calls(scored[0], kinds)
@@ -133,12 +145,35 @@ def _claims(best: Curves, ranked: list[Curves], kinds: list[str]) -> list[Senten
         return says + [Sentence("No other setup passes.")] * (len(ranked) > 1)
     if len(ranked) == 1:
         return [Sentence("The usable context of {} is {}.", name, best.in_words(kinds))]
-    words = "{} has the most usable context: {}."
+    words = "{} has the longest usable context shown: {}."
     says = [Sentence(words, name, best.in_words(kinds))]
     if equals := sum(curves.reach(kinds) == reach for curves in ranked) - 1:
         others = count_of(equals, "other setup", "#usable")
         says.append(Sentence("It shares that place with {}.", others))
     return says
+
+
+def _not_tried_so_far(
+    scope: Scope, best: Curves, ranked: list[Curves], kinds: list[str]
+) -> list[Sentence]:
+    """Name the setups that rank lower only for want of a run at the leader's length."""
+    for kind in kinds:
+        usable = best.usable(kind)
+        if not (usable and usable.last_passed):
+            continue
+        untried = [one for one in ranked if one.is_open_at(kind, usable.tokens)]
+        if not untried:
+            continue
+        named = _loaded(scope, untried[:MOST_NAMED])
+        names: list[Part] = [a_contestant(curves.figure) for curves in named]
+        if more := len(untried) - len(named):
+            names.append(count_of(more, "other setup", "#usable"))
+        words = (
+            "{} may have as much or more: never scored at {} tokens, and no shorter "
+            "length fails the {} tasks."
+        )
+        return [Sentence(words, listed(names), _length(usable.last_passed), kind)]
+    return []
 
 
 def _close_calls(best: Curves, kinds: list[str]) -> list[Sentence]:
@@ -166,7 +201,7 @@ def _scaling(scope: Scope, ranked: list[Curves], kinds: list[str]) -> list[Sente
         scaled, without = _loaded(scope, [curves, without])
         method = SCALING_NAMES.get(scaled.scaling, f"{scaled.scaling} scaling")
         if scaled.reach(kinds) == without.reach(kinds):
-            words = "{} does not change how much of the context of {} is usable."
+            words = "{} does not change how much of the context of {} is shown usable."
             first = Sentence(words, method, a_model(scaled.figure))
         elif curves is ranked[0]:  # its own reach has just been given
             first = Sentence("Without {}, it has {}.", method, without.in_words(kinds))
@@ -187,11 +222,11 @@ def _at_shared_lengths(scaled: Curves, without: Curves) -> list[Sentence]:
         if other := plain.get((share.scenario, share.depth)):
             pairs.append((share, other))
     for share, other in pairs:
-        if not overlap(share, other):
+        if not are_tied(share, other):
             words = "At {} tokens it solves {} of the {} tasks with it, and {} without."
             parts = _length(share), a_share(share), _kind_of(share), a_share(other)
             return [Sentence(words, *parts)]
-    same = Sentence("At each length that both reach, their intervals overlap.")
+    same = Sentence("At each length that both reach, they are tied.")
     return [same] if pairs else []
 
 
@@ -251,7 +286,7 @@ def _grid(
 
 def _chart(leaders: list[Curves], kind: str) -> Chart | None:
     series: dict[str, list[charts.Point]] = {}
-    spreads: dict[charts.Point, tasks.Interval | None] = {}
+    spreads: dict[charts.Point, Interval | None] = {}
     for curves in leaders:
         name = tasks.label_of(curves.figure)
         if name in series:
@@ -260,7 +295,7 @@ def _chart(leaders: list[Curves], kind: str) -> Chart | None:
         for share in filter(is_sound, curves.by_kind.get(kind, [])):
             point = (share.depth or 0, share.value or 0, name)
             series[name].append(point)
-            spreads[point] = tasks.interval_of(share)
+            spreads[point] = interval_of(share)
     if not spreads:
         return None
     lengths = [length for length, _, _ in spreads]

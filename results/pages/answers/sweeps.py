@@ -165,7 +165,7 @@ def claims_of(sweep: Sweep) -> list[Sentence]:
             a_setup(leader.variant),
         )
     ]
-    if leader.effect and leader.percent is not None:
+    if leader.effect and leader.size is not None:
         words = "That is {} against the baseline{}"
         if leader.effect.is_unclear:
             words += ", which is no clear difference"
@@ -199,18 +199,12 @@ def curve_of(sweep: Sweep) -> Chart:
     leader, best = sweep.leader, sweep.best
     steps = []
     for contrast in sweep.measured:
-        spread = None
-        if contrast.baseline and contrast.baseline.value and contrast.bounds:
-            low, high = (
-                contrast.baseline.value * (1 + end / 100) for end in contrast.bounds
-            )
-            spread = low, high
         step = charts.Step(
             setting=contrast.variant.settings[sweep.swept[0]],
             value=contrast.variant.value or 0,
             series=sweep.label(contrast, start=1) or "Variants",
             remark="best" if contrast is best else "",
-            spread=spread,
+            spread=contrast.spread,
         )
         steps.append(step)
     metric = METRICS[leader.variant.metric]

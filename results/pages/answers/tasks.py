@@ -2,19 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from django.db.models import Count, Max, Q
 
 from results.core.batches import grouped
+from results.core.shares import Interval, interval_of
 from results.models import FigureVersion, bulk
 from results.models.figures import VersionQuerySet
 from results.pages.answers.claims import a_model
-from results.pages.answers.parts import computed, shown
+from results.pages.answers.parts import address, computed, shown
 from results.pages.answers.scope import MAX_OPTIONS, Scope
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell
-from workers.contract import PART_SEPARATOR, part_and_tasks, wilson_interval
+from workers.contract import PART_SEPARATOR, part_and_tasks
 
 ACCURACY = Q(metric="accuracy_pct", withdrawn=False)
 # Each protocol's figures are known by their shape, so that imported ones count too.
@@ -23,21 +23,13 @@ OF_A_PART = Q(scenario__contains=PART_SEPARATOR)
 # What a ranking reads of a figure, before those that are shown are loaded in full.
 RANKED_BY = [
     *("setup", "run_id", "figure_id", "outcome", "value", "n", "min", "max"),
-    *("metric", "depth", "scenario", "flags", "failed_requests"),
-    *("model_id", "hardware_id", "quant", "engine", "config"),
+    *("metric", "depth", "scenario", "flags", "failed_requests", "stddev"),
+    *("model_id", "hardware_id", "gpu_count", "quant", "engine", "config"),
 ]
 INTERVALS = (
     "The range beside a share is its 95% interval: what so few tasks leave open. "
-    "Two whose intervals overlap are called a tie, which errs on the side of caution."
+    "Two are a tie unless the 95% interval of their difference leaves out zero."
 )
-
-
-class Interval(NamedTuple):
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.low:.0f}–{self.high:.0f}%"
 
 
 def label_of_tasks(scenario: str, cap: int | None) -> str:
@@ -70,6 +62,10 @@ def of_chosen_tasks(scope: Scope, shape: Q) -> VersionQuerySet:
         others = count_of(len(offered) - 1, "other set", "#controls")
         words = "Only runs of the same tasks are compared; the menu has {}."
         scope.caveats.append(Sentence(words, others))
+    if chosen and scope.source and scope.filters.chosen["run_id"]:
+        url = address(scope.request.path, source=scope.source.slug, tasks=chosen)
+        link = Cell("other runs of these tasks", url)
+        scope.caveats.append(Sentence("This leaves out any {}.", link))
     return figures.filter(conditions[chosen]) if chosen else figures.none()
 
 
@@ -98,24 +94,13 @@ def figures_beside(
     }
 
 
-def interval_of(share: FigureVersion) -> Interval | None:
-    """It is computed anew where it can be, so that a correction reaches it."""
-    if share.value is not None and share.n and share.value <= 100:
-        return Interval(*wilson_interval(share.value / 100 * share.n, share.n))
-    if share.min is not None and share.max is not None:
-        return Interval(share.min, share.max)
-    return None
-
-
-def overlap(a: FigureVersion, b: FigureVersion) -> bool:
-    """Return whether two shares are a tie, as one with no interval always is."""
-    of_a, of_b = interval_of(a), interval_of(b)
-    return not (of_a and of_b) or (of_a.low <= of_b.high and of_b.low <= of_a.high)
+def _in_words(interval: Interval) -> str:
+    return f"{interval.low:.0f}–{interval.high:.0f}%"
 
 
 def share_cell(share: FigureVersion | None) -> Cell:
     interval = interval_of(share) if share else None
-    return shown(share, below=str(interval or ""))
+    return shown(share, below=_in_words(interval) if interval else "")
 
 
 def percent(share: FigureVersion) -> Cell:
@@ -125,7 +110,7 @@ def percent(share: FigureVersion) -> Cell:
 def a_share(share: FigureVersion) -> Sentence:
     """Give a share, with its interval in brackets."""
     if interval := interval_of(share):
-        bounds = Cell(str(interval), share.get_absolute_url())
+        bounds = Cell(_in_words(interval), share.get_absolute_url())
         return Sentence("{} ({})", percent(share), bounds)
     return Sentence("{}", percent(share))
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
+from results.core.shares import interval_of
 from results.models import FigureVersion
 from results.pages.answers.soundness import is_sound
-from results.pages.answers.tasks import interval_of
 
 ENOUGH_PCT = 80
 RULE = (

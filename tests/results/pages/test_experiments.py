@@ -156,7 +156,7 @@ def test_a_few_more_solved_tasks_are_no_clear_difference(client):
 
     _, [row] = read(client, "experiments")
 
-    assert (row["Change"], row["Verdict"]) == ("+20%", "No clear difference.")
+    assert (row["Change"], row["Verdict"]) == ("+10 points", "No clear difference.")
 
 
 def test_a_sweep_names_what_else_its_variants_changed(client):

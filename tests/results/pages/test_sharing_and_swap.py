@@ -9,7 +9,8 @@ from requests_queue.reproducing import request_to_reproduce
 from results.models import FigureVersion, Finding, Run
 from results.verifying.write_archive import open_archive
 from tests.results.pages.reading import row_of, said, tables, texts
-from tests.support.builders import correct, load, problems, sheet, table
+from tests.support.builders import correct, figure, load, problems, sheet, table
+from tests.support.pages import html_of, words
 from tests.support.shared_receipts import as_bytes, phase, shared_card, swap
 
 pytestmark = pytest.mark.django_db
@@ -195,3 +196,30 @@ def test_a_run_links_to_its_own_answer_even_after_a_repeat(client):
     [row] = tables(client, "/sharing/", run_id=older.pk)["sets"]
 
     assert row["Date"].text == "2026-12-01"
+
+
+def test_a_run_leads_with_the_decode_that_it_keeps(client):
+    publish(shared_card(), shared_card(("Huge", "Mid"), problem="No room."))
+    big, huge = [Run.objects.get(model__name=name) for name in ("Big", "Huge")]
+
+    assert said(client, big.get_absolute_url())[0].endswith(
+        "decodes 26.1 tok/s while it shares the card with Small Q8_0 and all generate "
+        "at once: 47% of its 55.0 tok/s alone."
+    )
+    assert said(client, huge.get_absolute_url())[0].endswith("at once. No room.")
+
+
+def test_a_shared_cards_speed_is_played_as_what_it_is(client):
+    publish(shared_card())
+    together = "26.1 tok/s for one reader, while it shares the card with Small Q8_0 and"
+
+    for metric, scenario, expected in [
+        ("decode_tps", "together", together),
+        ("total_output_tps", "together", together),
+        ("memory_gib", "together", together),
+        ("decode_tps", "idle", "the card with Small Q8_0, loaded but idle."),
+        ("memory_gib", "alone", "55.0 tok/s for one reader, alone on the card"),
+    ]:
+        played = figure(model__name="Big", metric=metric, scenario=scenario)
+        page = html_of(client.get("/play/", {"figure": played.figure_id}))
+        assert expected in words(page)

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from results.estimates.observations import plain_speeds
 from results.models import Finding, LanguageModel, Run, SetupRow
+from results.pages import recordings
 from tests.results.pages.reading import csv_rows, said, tables, texts
 from tests.support.builders import correct, figure, load, problems, sheet
 from tests.support.pages import html_of, words
@@ -70,16 +71,16 @@ def test_one_run_gives_its_share_its_interval_and_its_speed(client):
     assert not Finding.objects.exists()
 
 
-def test_overlapping_intervals_are_a_tie_that_speed_decides(client):
+def test_a_small_gap_is_a_tie_that_speed_decides(client):
     load(
         tried(scoring(80)),
         tried(scoring(75, tps=100), quant="Q4_K_M"),
         tried(scoring(30, tps=200), quant="Q2_K"),
     )
     assert answer(client, "/accuracy/") == (
-        "No setup is clearly best: Tiny Q8_0 solves 80% (71–87%), but its interval "
-        "overlaps with that of Tiny Q4_K_M, which solves 75% (66–82%). Of these, Tiny "
-        "Q4_K_M is the fastest, at 100.0 tok/s on Card A."
+        "No setup is clearly best: Tiny Q8_0 solves 80% (71–87%), but that is a tie "
+        "with Tiny Q4_K_M, which solves 75% (66–82%). Of those on Card A, Tiny Q4_K_M "
+        "is the fastest, at 100.0 tok/s."
     )
     rows = tables(client, "/accuracy/")["accuracy"]
     assert texts(rows, "Decode") == ["50.0", "100.0", "200.0"]
@@ -206,9 +207,9 @@ def test_yarn_is_held_against_the_same_setup_without_it(client):
     stretched = recalling({1024: 20, 4096: 19, 16384: 18})
     load(tried(*plain, protocol="recall", variants=[(YARN, stretched)]))
     assert answer(client, "/recall/").endswith(
-        "has the most usable context: at least 16,384 tokens for retrieval tasks. "
+        "longest usable context shown: at least 16,384 tokens for retrieval tasks. "
         "Without YaRN, it has at least 4,096 tokens for retrieval tasks. At each "
-        "length that both reach, their intervals overlap."
+        "length that both reach, they are tied."
     )
     assert LanguageModel.objects.get().native_context == 8192
     assert not Finding.objects.exists()
@@ -221,7 +222,7 @@ def test_a_harness_is_held_against_the_bare_endpoint(client):
     load(tried(*contest(10, 30, 14, cached_tokens=60), protocol="agent"))
     assert answer(client, "/agents/") == (
         "Tiny Q8_0 scores highest in smolagents, where it solves 75% (60–86%), against "
-        "25% (14–40%) bare. The intervals are apart, so the harness helps. In "
+        "25% (14–40%) bare. The gap is clear, so the harness helps. In "
         "smolagents, a task takes 3.0x the tokens and 3.0x the time of a bare one."
     )
     rows = csv_rows(client, "/agents/")
@@ -231,24 +232,30 @@ def test_a_harness_is_held_against_the_bare_endpoint(client):
     assert not Finding.objects.exists()
 
 
-@pytest.mark.parametrize(
-    ("fields", "words"),
-    [
-        ({"tool_calls": 0}, "cannot call tools: it called none in smolagents and"),
-        ({"error": "x does not support tools"}, "its server refuses tools"),
-    ],
-)
-def test_a_model_that_cannot_call_tools_is_a_result(client, fields, words):
-    load(tried(*contest(10, 0, 0, **fields), protocol="agent"))
+def test_a_server_that_refuses_tools_is_a_result(client):
+    load(tried(*contest(10, 0, 0, error="x does not support tools"), protocol="agent"))
     assert Run.objects.get().outcome == "ok"
-    assert words in answer(client, "/agents/")
+    assert "cannot work as an agent: its server refuses" in answer(client, "/agents/")
     assert "Bare, it solves 25%" in answer(client, "/agents/")
 
     load(tried(*contest(5, 6, 4), protocol="agent", model="Able"))
     says, caveats = said(client, "/agents/")
     assert says.startswith("Able Q8_0 scores highest")
     assert "so that is a tie" in says
-    assert "1 other setup made no tool call" in caveats
+    assert "1 other setup cannot work as an agent" in caveats
+
+
+def test_a_model_that_needs_no_tool_is_ranked_by_its_score(client):
+    load(
+        tried(*contest(39, 39, 39, tool_calls=0), protocol="agent"),
+        tried(*contest(4, 4, 4), protocol="agent", model="Weak"),
+        tried(*contest(2, 2, 2, tool_calls=0), protocol="agent", model="Idle"),
+    )
+    says, caveats = said(client, "/agents/")
+    assert says.startswith("Tiny Q8_0 scores highest in smolagents, where it solves 97")
+    assert "It called no tool in smolagents and Inspect ReAct." in says
+    assert "1 other setup called no tool." in caveats
+    assert "cannot" not in says + caveats
 
 
 def test_a_runs_page_shows_each_transcript_as_text(client):
@@ -310,8 +317,11 @@ def test_a_run_gives_its_answer_and_leads_to_its_rivals(client, protocol, sets, 
     url = Run.objects.get().get_absolute_url()
     load(tried(scoring(1)), tried(scoring(2), model="Small"))
     assert words in answer(client, url)
-    link = html_of(client.get(url)).find("a", string="Other runs of these tasks")
-    assert html_of(client.get(link["href"])).select_one("#verdict a").text == "Odd"
+    for name in ("What this run shows", "other runs of these tasks"):
+        [link] = html_of(client.get(url)).find_all("a", string=name)
+        url = link["href"]
+    assert "run_id" not in url
+    assert html_of(client.get(url)).select_one("#verdict a").text == "Odd"
 
 
 def test_a_large_lab_costs_no_more_queries(client):
@@ -339,3 +349,85 @@ def test_a_large_lab_costs_no_more_queries(client):
     few = queries()
     load_models(range(55, 130))
     assert queries() <= few
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change", "interval", "is_clear"),
+    [
+        # Newcombe (1998), table II: 56/70 less 48/80 is 5.24 to 33.39 points.
+        ((48, 80), (56, 70), "+20", ("+5.2", "+33"), True),
+        ((120, 200), (144, 200), "+12", ("+2.7", "+21"), True),
+        ((120, 200), (136, 200), "+8.0", ("-1.4", "+17"), False),
+        ((0, 20), (10, 20), "+50", ("+24", "+70"), True),
+    ],
+)
+def test_every_page_judges_two_shares_alike_and_in_points(
+    client, api, before, after, change, interval, is_clear
+):
+    baseline, variant = [
+        {"metric": "accuracy_pct", "value": 100 * solved / count, "n": count}
+        for solved, count in (before, after)
+    ]
+    load(sheet(baseline, variant | {"run": "r2", "baseline": "r1", "config": "a=b"}))
+
+    [row] = tables(client, "/experiments/")["experiments"]
+    a, b = [figure(config=config).figure_id for config in ("a=b", "")]
+
+    assert row["Change"].text.split() == [change, "points"]
+    assert tuple(row["95% interval"].text.split()[::3]) == interval
+    assert (row["Verdict"].text == "Better.") == is_clear
+    assert ("a clear lead" in answer(client, "/accuracy/")) == is_clear
+    assert api.get("/api/v1/compare/", {"a": a, "b": b}).json()["tie"] != is_clear
+
+
+def solving_at(model, solved, tps, **fields):
+    run = {"run": model, "model": model, "scenario": "sums", **fields}
+    return [
+        run | {"metric": "accuracy_pct", "value": solved, "n": 100},
+        run | {"metric": "decode_tps", "value": tps, "n": 100, "stddev": 1},
+    ]
+
+
+def test_speed_decides_a_tie_only_beyond_noise_and_on_one_machine(client):
+    elsewhere = solving_at("Far", 78, 90, hardware="Card B")
+    load(sheet(*solving_at("First", 80, 50), *elsewhere))
+    assert answer(client, "/accuracy/").endswith("so their speeds are not ranked.")
+
+    load(sheet(*solving_at("Second", 79, 50.2)))
+    says = answer(client, "/accuracy/")
+    assert "Of those on Card A, none is clearly the fastest: Second" in says
+    assert says.endswith("That leaves out 1 setup on other hardware.")
+
+
+def test_the_fastest_of_a_tie_may_be_far_down_the_ranking(client, monkeypatch):
+    monkeypatch.setattr("results.pages.answers.accuracy.RIVALS", 2)
+    rows = [*solving_at("First", 80, 50), *solving_at("Second", 79, 60)]
+    load(sheet(*rows, *solving_at("Third", 78, 90), *solving_at("Poor", 9, 99)))
+    assert "Third Q4_K_M is the fastest, at 90" in answer(client, "/accuracy/")
+
+
+def test_a_setup_that_was_never_tried_so_far_is_named(client):
+    runs = {
+        "Long": {1024: 20, 16384: 19, 32768: 2},
+        "Untried": {1024: 20, 4096: 20},
+        "Failing": {1024: 20, 4096: 2},
+        "Short": {1024: 20, 4096: None},
+    }
+    load(*[tried(*recalling(runs[one]), protocol="recall", model=one) for one in runs])
+    assert answer(client, "/recall/") == (
+        "Long Q8_0 has the longest usable context shown: 16,384 tokens for retrieval "
+        "tasks. Untried Q8_0 may have as much or more: never scored at 16,384 tokens, "
+        "and no shorter length fails the retrieval tasks."
+    )
+
+
+def test_a_receipt_is_parsed_once_and_never_derived_for_its_pages(client, monkeypatch):
+    load(tried(*contest(1, 2, 3), protocol="agent"))
+    url = Run.objects.get().get_absolute_url()
+    monkeypatch.delattr("workers.contract.deriving.runs._derive_run")
+    recordings._evidence_in.cache_clear()
+
+    for query in ({}, {"set": 2}, {"set": 99}, {"trials": 99}):
+        assert html_of(client.get(url, query)).select(".trial")
+
+    assert recordings._evidence_in.cache_info().misses == 1

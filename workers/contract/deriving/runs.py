@@ -81,6 +81,11 @@ def derive(receipt: Receipt, rules: int = RULES) -> list[Derived]:
     return runs
 
 
+def evidence_of_runs(receipt: Receipt) -> list[Pass]:
+    """Return what was recorded for each of the runs that `derive` gives, in order."""
+    return [_as_one(rounds) for rounds in _by_config(receipt.passes)]
+
+
 def _by_config(passes: list[Pass]) -> list[list[Pass]]:
     groups: dict[object, list[Pass]] = {}
     for index, record in enumerate(passes):
@@ -94,21 +99,27 @@ def _joined(rounds: list[Derived]) -> Derived:
     first = rounds[0]
     if not first.record.round:
         return first
-    record = first.record.model_copy(deep=True)
-    for later in rounds[1:]:
-        record.batches += later.record.batches
-        record.card_readings += later.record.card_readings
-        if record.power and later.record.power:
-            record.power.samples += later.record.power.samples
-        record.other_load.cpu_cores += later.record.other_load.cpu_cores
     has_spilled = any(each.protocol == "spill" for each in rounds)
     return replace(
         first,
-        record=record,
+        record=_as_one([each.record for each in rounds]),
         protocol="spill" if has_spilled else first.protocol,
         points=pooled_rounds({each.record.round: each.points for each in rounds}),
         rounds=len(rounds),
     )
+
+
+def _as_one(rounds: list[Pass]) -> Pass:
+    if len(rounds) == 1:
+        return rounds[0]
+    record = rounds[0].model_copy(deep=True)
+    for later in rounds[1:]:
+        record.batches += later.batches
+        record.card_readings += later.card_readings
+        if record.power and later.power:
+            record.power.samples += later.power.samples
+        record.other_load.cpu_cores += later.other_load.cpu_cores
+    return record
 
 
 def _derive_run(receipt: Receipt, record: Pass, rules: int) -> Derived:

@@ -162,7 +162,7 @@ class RequestForm(ReaderForm):
         max_length=500,
         required=False,
         strip=True,
-        help_text=("Any of them as text, such as kv_dtype=q8_0 threads=2,4,8."),
+        help_text="Any of them as name=value, with spaces between them.",
         error_messages={
             "invalid": "Write these as name=value, with spaces between them."
         },

@@ -16,7 +16,6 @@ from workers.contract import (
     PROTOCOL_SPECS,
     Declared,
     Offer,
-    ProtocolSpec,
     declared_in,
     values_of,
 )
@@ -77,19 +76,11 @@ class Controls:
         self.settings = {
             name: declared
             for name, declared in sorted(declared_in(self.engine.variant).items())
-            if all(self._may_vary(name, protocol) for protocol in self.protocols)
+            if all(protocol.may_vary(self.engine, name) for protocol in self.protocols)
         }
         self.names = [*self.options, *self.settings]
         if intake.TAKES_A_PROMPT_SET in protocols:
             self.names.insert(0, PROMPT_SET)
-
-    def _may_vary(self, name: str, protocol: ProtocolSpec) -> bool:
-        try:
-            if protocol.check_variant:
-                protocol.check_variant(self.engine, {name})
-        except ValueError:
-            return False
-        return True
 
     @cached_property
     def _fleet(self) -> Fleet:

@@ -123,6 +123,11 @@ _DECLARED = (
         "The model was offered tools, and called none.",
     ),
     Flag(
+        "replies_cut_off",
+        "T",
+        "Over a tenth of the replies were cut off, so the model may solve more.",
+    ),
+    Flag(
         "plus_fixed_pool",
         "+",
         "Sliding-window layers add a fixed amount to this size per token.",

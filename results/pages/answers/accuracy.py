@@ -67,6 +67,7 @@ def accuracy(scope: Scope) -> Answer:
             answer.says += _the_fastest(scope, tied)
         shares = [found["accuracy_pct"] for found in leaders]
         answer.caveats = unlike(shares, "model", "quant", "config")
+        answer.caveats += tasks.about_cut_replies(shares)
         answer.caveats += _about_the_unsound(ranked, sound[0])
     elif ranked:
         answer.says = [NOTHING_SETTLED]

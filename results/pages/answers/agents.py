@@ -185,6 +185,7 @@ def _caveats(ranked: list[Contest], leaders: list[Contest]) -> list[Sentence]:
         others = count_of(refused, "other setup", "#agents")
         words = "{} cannot work as an agent: the server refuses tools."
         caveats.append(Sentence(words, others))
+    caveats += tasks.about_cut_replies(leaders[0].shares)
     setups = [contest.shares[0] for contest in leaders]
     return caveats + unlike(setups, "model", "quant", "config")
 

@@ -107,6 +107,9 @@ def recall(scope: Scope) -> Answer:
             *_scaling(scope, ranked, kinds),
         ]
         answer.caveats = _close_calls(scored[0], kinds)
+        usable = filter(None, map(scored[0].usable, kinds))
+        failed = [one.first_failed for one in usable if one.first_failed]
+        answer.caveats += tasks.about_cut_replies(failed)
         setups = [curves.figure for curves in scored]
         answer.caveats += unlike(
             setups, "model", "quant", "config", "hardware", "depth"
@@ -137,10 +140,10 @@ def _claims(best: Curves, ranked: list[Curves], kinds: list[str]) -> list[Senten
     if max(reach) == 0:
         [first, *_] = filter(None, map(best.usable, kinds))
         [share] = first.deciding
-        words = (
-            "No context is usable: {} fails even at the shortest length, {} tokens, "
-        )
-        words += "where it solves {}."
+        words = "No context is usable: {} fails even at the shortest length, "
+        if "replies_cut_off" in share.flag_names:
+            words = "No context is shown usable: {} is cut off even with a prompt of "
+        words += "{} tokens, where it solves {}."
         says = [Sentence(words, name, _length(share), a_share(share))]
         return says + [Sentence("No other setup passes.")] * (len(ranked) > 1)
     if len(ranked) == 1:

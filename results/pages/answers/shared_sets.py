@@ -132,6 +132,7 @@ class Arrangement:
     watts: Amount | None
     memory: Amount | None
     price_usd: float | None
+    is_withdrawn: bool  # a figure that its total needs
 
     @property
     def per_watt(self) -> Amount | None:
@@ -171,8 +172,10 @@ class SharedSet:
         hardware = self.first.hardware
         cards = sum(member.first.gpu_count or 1 for member in machines)
         price = cards * hardware.price_usd if hardware and hardware.price_usd else None
+        totals = [member.figure("total_output_tps", scenario) for member in machines]
+        is_withdrawn = any(total and total.withdrawn for total in totals)
         return Arrangement(
-            added("total_output_tps"), added("power_w"), added("memory_gib"), price
+            sum_of(totals), added("power_w"), added("memory_gib"), price, is_withdrawn
         )
 
     def ratio(self, of: Callable[[Arrangement], Amount | None]) -> Amount | None:

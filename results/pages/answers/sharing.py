@@ -172,11 +172,22 @@ def _arrangements(chosen: SharedSet) -> Listing[Row]:
     )
 
 
+def _why_no_total(arrangement: Arrangement) -> str:
+    return "withdrawn" if arrangement.is_withdrawn else "did not run"
+
+
 def _arrangement_cells(arrangement: Arrangement) -> Row:
     price = arrangement.price_usd
     price_cell = counted(price) if price else _gap("no price")
     if arrangement.total is None:
-        return [_gap("did not run"), Cell(), Cell(), Cell(), price_cell, Cell()]
+        return [
+            _gap(_why_no_total(arrangement)),
+            Cell(),
+            Cell(),
+            Cell(),
+            price_cell,
+            Cell(),
+        ]
     return [
         _speed(arrangement.total),
         _cell(arrangement.memory, "{:,.2f}".format, "no reading"),
@@ -223,7 +234,8 @@ def _every_set(scope: Scope, sets: list[Entries]) -> Listing[Entries]:
         first = one.first
         names = [f"{member.first.model} {member.first.quant}" for member in one.members]
         url = "/sharing/?" + urlencode([*kept_choices, ("set", first.run_id)])
-        shared = _speed(one.shared.total) if one.shared.total else _gap("did not run")
+        total = one.shared.total
+        shared = _speed(total) if total else _gap(_why_no_total(one.shared))
         shared.below = "spills" if one.spills else ""
         ran = one.shared.total is not None
         return [

@@ -115,6 +115,18 @@ def a_share(share: FigureVersion) -> Sentence:
     return Sentence("{}", percent(share))
 
 
+def about_cut_replies(shares: Iterable[FigureVersion]) -> list[Sentence]:
+    """Warn where a low score may only measure the cap on a reply's length."""
+    for share in shares:
+        if "replies_cut_off" in share.flag_names:
+            words = (
+                "Many replies of {} were cut off, so its {} may measure the limit on "
+                "their length. A larger output_tokens would tell."
+            )
+            return [Sentence(words, a_contestant(share), percent(share))]
+    return []
+
+
 def varied(figure: FigureVersion) -> str:
     """Return the settings of a variant, and nothing for a baseline."""
     return figure.config if "experiment" in figure.flag_names else ""

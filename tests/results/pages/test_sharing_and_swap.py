@@ -223,3 +223,12 @@ def test_a_shared_cards_speed_is_played_as_what_it_is(client):
         played = figure(model__name="Big", metric=metric, scenario=scenario)
         page = html_of(client.get("/play/", {"figure": played.figure_id}))
         assert expected in words(page)
+
+
+def test_a_withdrawn_total_is_not_said_never_to_have_run(client):
+    publish(shared_card())
+    totals = FigureVersion.objects.filter(metric="total_output_tps", scenario="alone")
+    correct("withdraw", figure=totals.first().figure_id)
+    page = client.get("/sharing/").text
+    assert "withdrawn" in page
+    assert "did not run" not in page

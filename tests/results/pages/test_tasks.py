@@ -431,3 +431,13 @@ def test_a_receipt_is_parsed_once_and_never_derived_for_its_pages(client, monkey
         assert html_of(client.get(url, query)).select(".trial")
 
     assert recordings._evidence_in.cache_info().misses == 1
+
+
+def test_replies_that_were_cut_off_are_named_as_the_cause(client):
+    cut = solving(0, 4, finish_reason="length", prompt_tokens=256)
+    load(tried(trial_set(cut)))
+    load(tried(trial_set(cut, depth=256, part="retrieval"), protocol="recall"))
+    load(tried(trial_set(cut, part="bare"), protocol="agent"))
+    for path in ("/accuracy/", "/recall/", "/agents/"):
+        assert "may measure the limit on their length" in client.get(path).text, path
+    assert "No context is usable" not in client.get("/recall/").text

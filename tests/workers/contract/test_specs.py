@@ -178,3 +178,15 @@ def test_a_new_engines_reader_reads_its_logs(declare):
 def test_the_sizes_that_ollama_reports_count_even_without_a_log():
     boot = Boot(served_model="tiny", reported={"size": 3 * 2**30, "size_vram": 2**30})
     assert read_boot("Ollama", boot).spilled_gib == 2
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"depth": "0,x"}, r"^depth \(item 2\): Input should be [^.]*\.$"),
+        ({"cxt": 512}, r"bench on llama.cpp takes (?!.*\b(ctx|thinking)\b).*threads"),
+    ],
+)
+def test_a_refusal_lists_only_settings_that_would_be_taken(given, message):
+    with pytest.raises(ValueError, match=message):
+        read_settings("llama.cpp", "bench", given)

@@ -16,6 +16,7 @@ from workers.shared.engine_output import EngineOutputError
 
 Z_95 = statistics.NormalDist().inv_cdf(0.975)
 PART_SEPARATOR = ": "
+MANY_CUT_OFF = 0.1
 
 
 def wilson_interval(hits: float, count: int) -> tuple[float, float]:
@@ -129,6 +130,8 @@ def _accuracy(tally: _Tally, point: Point) -> Point:
     if point.failed_requests:
         left_out = _in_words(verdicts, counted=False)
         point.note += f" Left out: {left_out}. {tally.first_cause}"
+    if verdicts[Verdict.CUT_OFF] > MANY_CUT_OFF * len(tally.counted):
+        point.flags.append("replies_cut_off")
     has_called = any(trial.tool_calls for trial in tally.trials.trials)
     if tally.trials.offers_tools and not has_called:
         point.flags.append("no_tool_calls")

@@ -40,7 +40,12 @@ def read_settings(
         defaults = protocol_spec.experiment_defaults if varied else {}
         options = protocol_spec.options.model_validate({**defaults, **given_options})
     except ValidationError as error:
-        known = [*protocol_spec.options.model_fields, *engine_spec.variant.model_fields]
+        if all(problem["type"] != "extra_forbidden" for problem in error.errors()):
+            raise ValueError(explain(error)) from error
+        known = [*protocol_spec.options.model_fields]
+        for name in engine_spec.variant.model_fields:
+            if protocol_spec.may_vary(engine_spec, name):
+                known.append(name)
         raise ValueError(
             f"{explain(error)} {protocol} on {engine} takes {', '.join(known)}."
         ) from error
@@ -103,8 +108,12 @@ def explain(error: ValidationError) -> str:
     """Return a validation error's first few problems as one line."""
     sentences = []
     for problem in error.errors()[:MAX_PROBLEMS_EXPLAINED]:
-        place = ".".join(str(part) for part in problem["loc"])
-        sentences.append(f"{place or 'input'}: {problem['msg']}.")
+        place = ""
+        for part in problem["loc"]:
+            place += f" (item {part + 1})" if isinstance(part, int) else f".{part}"
+        place = place.lstrip(". ")
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        sentences.append(f"{place or 'input'}: {message}.")
     return " ".join(sentences)
 
 

@@ -68,6 +68,14 @@ class ProtocolSpec(Protocol):
         able = [engine for engine in ENGINE_SPECS.values() if engine.can(*self.needs)]
         return tuple(engine.name for engine in able)
 
+    def may_vary(self, engine: EngineSpec, setting: str) -> bool:
+        try:
+            if self.check_variant:
+                self.check_variant(engine, {setting})
+        except ValueError:
+            return False
+        return True
+
 
 def _check_bench_variant(engine: EngineSpec, varied: set[str]) -> None:
     unsupported = varied & NOT_IN_LLAMA_BENCH

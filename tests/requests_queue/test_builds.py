@@ -130,7 +130,7 @@ def test_a_variant_is_shown_on_the_experiments_page(client, host):
     approved(options={"kv_dtype": "q8_0"})
     host.finish_next_job()
     rows = rows_of(client.get("/experiments/"), "experiments")
-    assert [words(row["Change"]) for row in rows] == ["+0%", "+0%"]
+    assert [words(row["Change"]) for row in rows] == ["+0.0%", "+0.0%"]
 
 
 def test_a_suite_job_carries_the_admins_prompts(host):

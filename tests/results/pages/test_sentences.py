@@ -236,8 +236,8 @@ def test_experiments(client):
             sign = -1 if row["Metric"].text.startswith("KV") else 1
             gains[sign * int(row["Change"].text[:-1])] = row
     answer = said(client, "/experiments/")[0]
-    assert f"best change is {gains[max(gains)]['Change'].text} " in answer
-    assert f"worst change is {gains[min(gains)]['Change'].text} " in answer
+    assert f"best change is {gains[max(gains)]['Change'].text}" in answer
+    assert f"worst change is {gains[min(gains)]['Change'].text}" in answer
 
 
 def test_compare(client):

@@ -27,5 +27,7 @@ def about_its_tasks(name: str, figures: list[FigureVersion]) -> Sentence | None:
     for share in shares[:MOST_PARTS]:
         part = part_and_tasks(share.scenario)[0]
         where = {"": "of the tasks", BARE: BARE}.get(part, f"in {part}")
+        if tasks.is_unfinished(share):
+            where += f" (only {share.n} were scored before the time ran out)"
         parts.append(Sentence("{} {}", tasks.a_share(share), where))
     return Sentence("{} solves {}.", name, listed(parts))

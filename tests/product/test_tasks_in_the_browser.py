@@ -93,7 +93,8 @@ def test_recall_with_and_without_yarn(site, page):
         for trials in (retrieval["trials"], multi_step["trials"]):
             assert total(trials, "prompt_tokens") == pytest.approx(320, abs=8)
             shares.append(share_solved(trials))
-        assert [why in trials["skipped"] for trials in deep] == [True, True]
+        causes = [trials["skipped"] + trials["out_of_time"] for trials in deep]
+        assert [why in cause for cause in causes] == [True, True]
         shares += [None, None]
     assert stretched["boots"][0]["context"] > 9000
     assert values(site, "recall", "accuracy_pct") == shares

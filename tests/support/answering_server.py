@@ -17,6 +17,7 @@ class Says:
     call: tuple[str, dict] | None = None  # a tool's name and its arguments
     ending: str = "stop"
     error: str = ""
+    thinks: tuple[str, str] | None = None  # the key of its reasoning, and the text
 
 
 @dataclass
@@ -64,7 +65,8 @@ def words_of(chat):
 
 
 def _deltas(says):
-    deltas = [{"content": f"{word} "} for word in says.content.split(" ") if word]
+    deltas = [dict([says.thinks])] if says.thinks else []
+    deltas += [{"content": f"{word} "} for word in says.content.split(" ") if word]
     if says.call:
         name, arguments = says.call[0], json.dumps(says.call[1])
         parts = [

@@ -13,6 +13,7 @@ from workers.core.progress import Tracker
 # What a harness decides. The model, the cap and the sampling are the measurement's.
 CHAT_FIELDS = ("messages", "tools", "tool_choice", "stop")
 GREEDY = {"temperature": 0, "seed": 0}
+USUAL_REASONING_KEY = "reasoning_content"
 
 Json = dict[str, Any]
 
@@ -27,6 +28,8 @@ class ToolCall:
 @dataclass
 class Reply:
     reasoning: str = ""
+    # What the server calls it, and so where it looks for it in the later turns.
+    reasoning_key: str = USUAL_REASONING_KEY
     content: str = ""
     calls: dict[int, ToolCall] = field(default_factory=dict)  # by their index
 
@@ -69,16 +72,20 @@ class _Turn:
         piece = self.dialect.read_line(line, into)
         if piece is None:
             return None
+        if piece.reasoning and not self.reply.reasoning:
+            self.reply.reasoning_key = self.reasoning_key_in(line)
         self.reply.reasoning += piece.reasoning
         self.reply.content += piece.content
         # A call's tokens are generated like any others, so they are timed as text.
         return piece._replace(content=piece.content + self.read_calls(line))
 
+    def reasoning_key_in(self, line: str) -> str:
+        return "reasoning" if _delta_in(line).get("reasoning") else USUAL_REASONING_KEY
+
     def read_calls(self, line: str) -> str:
         """Add a line's parts of tool calls to the reply, and return their text."""
-        delta = json.loads(line.partition(":")[2])["choices"][0].get("delta") or {}
         text = ""
-        for part in delta.get("tool_calls") or []:
+        for part in _delta_in(line).get("tool_calls") or []:
             call = self.reply.calls.setdefault(part.get("index") or 0, ToolCall())
             function = part.get("function") or {}
             name, arguments = function.get("name"), function.get("arguments")
@@ -102,6 +109,9 @@ class _OllamaTurn(_Turn):
             body["tools"] = self.chat["tools"]
         return body
 
+    def reasoning_key_in(self, line: str) -> str:
+        return USUAL_REASONING_KEY  # no harness knows Ollama's own
+
     def read_calls(self, line: str) -> str:
         text = ""
         for whole in (json.loads(line).get("message") or {}).get("tool_calls") or []:
@@ -113,10 +123,17 @@ class _OllamaTurn(_Turn):
         return text
 
 
+def _delta_in(line: str) -> Json:
+    return json.loads(line.partition(":")[2])["choices"][0].get("delta") or {}
+
+
 def _for_ollama(message: Json) -> Json:
     calls = []
     for call in message.get("tool_calls") or []:
         function = call["function"]
         arguments = json.loads(function["arguments"])
         calls.append(call | {"function": function | {"arguments": arguments}})
-    return message | {"content": text_of(message), "tool_calls": calls}
+    converted = message | {"content": text_of(message), "tool_calls": calls}
+    if thinking := converted.pop(USUAL_REASONING_KEY, ""):
+        converted["thinking"] = thinking
+    return converted

@@ -177,6 +177,7 @@ class TrialSet(Message):
     metrics: list[str]
     trials: list[Trial] = []
     skipped: str = ""  # why it did not run
+    out_of_time: str = ""  # why there was no time for some of its tasks, or for any
 
 
 class PowerTrace(Message):

@@ -19,6 +19,10 @@ class CrashError(TransientError):
     """A program died by itself, which its settings may well have caused."""
 
 
+class OutOfTimeError(Exception):
+    """A part of a job has used up its time. The job goes on."""
+
+
 class RefusedError(JobError):
     """The engine does not know the model's architecture, a result that is published."""
 

@@ -1,11 +1,13 @@
 """How a running job tells what it is doing, and learns that it should stop."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from time import monotonic
 
-from workers.core.errors import TransientError
+from workers.core.errors import OutOfTimeError, TransientError
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,24 @@ class Stage:
     total_bytes: int | None = None
 
 
+@dataclass(frozen=True, order=True)
+class Deadline:
+    at: float = math.inf  # on the monotonic clock
+    set_by: str = ""
+
+    @classmethod
+    def after(cls, seconds: float, set_by: str) -> "Deadline":
+        return cls(monotonic() + seconds, set_by)
+
+    def share(self, fraction: float) -> "Deadline":
+        """Return when that fraction of the time that is left will have passed."""
+        return Deadline.after(fraction * (self.at - monotonic()), self.set_by)
+
+    def check(self) -> None:
+        if monotonic() > self.at:
+            raise OutOfTimeError(f"The time that {self.set_by} allows ran out.")
+
+
 class Tracker:
     def __init__(self, listener: Callable[[Stage], None] | None = None) -> None:
         self.stage = Stage("Starting")
@@ -22,6 +42,17 @@ class Tracker:
         self._stopped = threading.Event()
         self._stop_reason = ""
         self._heading = ""
+        self.job_limit = Deadline()  # at which the job will be stopped
+        self._deadline = Deadline()
+
+    @contextmanager
+    def until(self, deadline: Deadline) -> Iterator[None]:
+        """End the block with OutOfTimeError, at the first check past the deadline."""
+        self._deadline = deadline
+        try:
+            yield
+        finally:
+            self._deadline = Deadline()
 
     @contextmanager
     def within(self, heading: str) -> Iterator[None]:
@@ -53,6 +84,7 @@ class Tracker:
         """Raise TransientError if the job has been asked to stop."""
         if self.is_stopped:
             raise TransientError(self._stop_reason)
+        self._deadline.check()
 
     def sleep(self, seconds: float) -> None:
         self._stopped.wait(seconds)

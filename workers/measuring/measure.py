@@ -13,7 +13,7 @@ import psutil
 from workers.contract import JobSpec, Receipt, derive, read_settings
 from workers.core.config import HostConfig
 from workers.core.errors import JobError, TransientError
-from workers.core.progress import Tracker
+from workers.core.progress import Deadline, Tracker
 from workers.engines import find_engine
 from workers.measuring.passes import run_passes
 from workers.measuring.plan import plan_passes
@@ -33,6 +33,7 @@ def measure(job: JobSpec, config: HostConfig, tracker: Tracker) -> bytes:
     overdue = f"The job did not end within this host's limit of {limit_s:g} s."
     timer = threading.Timer(limit_s, tracker.stop, [overdue])
     timer.start()
+    tracker.job_limit = Deadline.after(limit_s, "the host's limit on a job")
     try:
         _clear_up(config)
         with tempfile.TemporaryDirectory(dir=config.scratch) as scratch:

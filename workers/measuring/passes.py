@@ -17,6 +17,8 @@ from workers.system import power_limits
 from workers.system.disks import full_disk_behind
 from workers.system.sampling import watching_other_load
 
+TIME_TO_MEASURE = 0.9  # of a pass's share; the rest is for stopping its engine
+
 
 @dataclass
 class _Contender:
@@ -45,8 +47,11 @@ def run_passes(
     rounds = rounds_of(job)
     passes = []
     failures = []
+    turns_left = len(rounds) * len(contenders)
     for number, job_of_round in enumerate(rounds, 1):
         for contender in contenders if number % 2 else contenders[::-1]:
+            deadline = tracker.job_limit.share(TIME_TO_MEASURE / turns_left)
+            turns_left -= 1
             if contender.is_out:
                 continue
             planned = contender.planned
@@ -61,6 +66,7 @@ def run_passes(
                 scratch=scratch,
                 rounds=len(rounds),
                 earlier_rounds=list(contender.records),
+                deadline=deadline,
             )
             try:
                 with tracker.within(_heading(session)):

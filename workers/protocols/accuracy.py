@@ -2,7 +2,14 @@
 
 from workers.contract.specs.task_options import AccuracyOptions
 from workers.protocols.session import Session
-from workers.protocols.trying import INSPECT, Trying, add_set, longest_prompt, tasks_for
+from workers.protocols.trying import (
+    INSPECT,
+    Trying,
+    add_set,
+    deadline_of,
+    longest_prompt,
+    tasks_for,
+)
 
 METRICS = ["accuracy_pct", "decode_tps", "live_tps", "task_tokens", "task_s"]
 
@@ -21,4 +28,5 @@ def run(session: Session) -> None:
             output_tokens=cap,
             metrics=METRICS,
         )
-        Trying(talk, trials, tasks).within(INSPECT)
+        deadline = deadline_of(session, options.budget_s)
+        Trying(talk, trials, tasks, deadline).within(INSPECT)

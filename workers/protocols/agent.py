@@ -9,6 +9,7 @@ from workers.protocols.trying import (
     SMOLAGENTS,
     Trying,
     add_set,
+    deadline_of,
     longest_prompt,
     tasks_for,
 )
@@ -38,12 +39,15 @@ def run(session: Session) -> None:
     sets = 1 + len(HARNESSES)
     with session.serve(tokens, prefix_cache=True) as talk:
         talk.warm_up()
-        Trying(talk, new_set(part=BARE, metrics=METRICS), tasks, sets).directly()
-        for name, harness in HARNESSES.items():
+        deadline = deadline_of(session, options.budget_s)
+        bare = new_set(part=BARE, metrics=METRICS)
+        Trying(talk, bare, tasks, deadline.share(1 / sets), sets).directly()
+        for done, (name, harness) in enumerate(HARNESSES.items(), 1):
             trials = new_set(
                 part=name,
                 same_tasks_as=BARE,
                 offers_tools=True,
                 metrics=[*METRICS, "differs_pct"],
             )
-            Trying(talk, trials, tasks, sets).within(harness)
+            own_deadline = deadline.share(1 / (sets - done))
+            Trying(talk, trials, tasks, own_deadline, sets).within(harness)

@@ -35,11 +35,15 @@ class Conversation:
     asked: set[str] = field(default_factory=set)  # given prompts
     prefill_tps: float | None = None  # of the longest prompt so far
 
+    @property
+    def context(self) -> int | None:
+        """The smaller of the server's context and the model's, if either is known."""
+        contexts = [self.server.boot.context, self.session.native_context]
+        return min(filter(None, contexts), default=None)
+
     def fits(self, workload: Workload, metrics: Sequence[str]) -> bool:
         """Return whether the workload fits this server, and record a skip if not."""
-        contexts = [self.server.boot.context, self.session.native_context]
-        known = [context for context in contexts if context]
-        return self.session.fits(workload, metrics, min(known, default=None))
+        return self.session.fits(workload, metrics, self.context)
 
     def batch(self, workload: Workload, metrics: Sequence[str] = ()) -> Batch:
         """Add an empty batch to the pass. One without metrics gives no figure."""

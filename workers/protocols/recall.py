@@ -62,28 +62,21 @@ class _Kind:
             output_tokens=self.options.output_tokens[0],
             metrics=METRICS,
         )
-        trials.skipped = self._past_the_context(depth + trials.output_tokens)
-        if not trials.skipped:
-            self._calibrate(self.haystacks[0])
-            trials.skipped = self._past_the_budget(depth)
+        session = self.talk.session
+        workload = Workload(depth=depth, output_tokens=trials.output_tokens)
+        contexts = (session.native_context, self.talk.context)
+        for context in contexts:  # the model's own limit is the more telling
+            trials.skipped = trials.skipped or session.why_too_long(workload, context)
         if trials.skipped:
             return
+        self._calibrate(self.haystacks[0])
+        trials.out_of_time = self._past_the_budget(depth)
+        if trials.out_of_time:
+            return
         words = self.calibration.words_for(depth)
-        trying = Trying(self.talk, trials, tasks, self.sets_in_a_pass)
+        trying = Trying(self.talk, trials, tasks, session.deadline, self.sets_in_a_pass)
         trying.directly(lambda index: self.haystacks[index].prompt(words))
         self._learn_from(trials, words)
-
-    def _past_the_context(self, needed: int) -> str:
-        contexts = {
-            "the model's": self.talk.session.native_context,
-            "the server's": self.talk.server.boot.context,
-        }
-        for whose, context in contexts.items():
-            if context and needed > context:
-                return (
-                    f"It needs {needed:,} tokens, past {whose} context of {context:,}."
-                )
-        return ""
 
     def _past_the_budget(self, depth: int) -> str:
         # Prefill only slows with depth, so the last rate gives the least that it takes.

@@ -12,7 +12,7 @@ from workers.contract.receipt import Batch, Boot, NamedVariant, Workload
 from workers.contract.specs.variants import asks_for_the_cpu, rope_scale_of, values_of
 from workers.core.config import HostConfig
 from workers.core.errors import JobError, TransientError
-from workers.core.progress import Tracker
+from workers.core.progress import Deadline, Tracker
 from workers.engines.base import Engine, Launch, LocalWeights, Server
 from workers.protocols.conversation import Conversation
 from workers.system.devices import Device, devices_taken, memory_in_use
@@ -49,6 +49,7 @@ class Session:
     further_passes: list[Pass] = field(default_factory=list)  # of other models
     rounds: int = 1  # in which the job's configs take turns
     earlier_rounds: list[Pass] = field(default_factory=list)  # of this config
+    deadline: Deadline = field(default_factory=Deadline)  # of its share of the job
 
     @property
     def is_cpu_only(self) -> bool:
@@ -233,10 +234,14 @@ class Session:
         self, workload: Workload, metrics: Sequence[str], context: int | None
     ) -> bool:
         """Return whether the workload fits the context, and record a skip if not."""
+        if reason := self.why_too_long(workload, context):
+            self.skip(workload, metrics, reason)
+        return not reason
+
+    def why_too_long(self, workload: Workload, context: int | None) -> str:
+        """Return why the workload does not fit the context, or "" if it does."""
         needed = tokens_needed(workload)
         if not context or needed <= context:
-            return True
+            return ""
         whose = "the model's" if context == self.native_context else "the server's"
-        reason = f"It needs {needed:,} tokens, past {whose} context of {context:,}."
-        self.skip(workload, metrics, reason)
-        return False
+        return f"It needs {needed:,} tokens, past {whose} context of {context:,}."

@@ -1,6 +1,7 @@
 """Has a model try tasks, by itself or in a harness, and records each as a trial."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -9,13 +10,13 @@ from workers.client.chat import Reply, timed_turn
 from workers.contract import variants_of
 from workers.contract.deriving.scoring import MARK
 from workers.contract.receipt import LONGEST_ANSWER, Exchange, Trial, TrialSet
-from workers.core.errors import JobError
+from workers.core.errors import JobError, OutOfTimeError
+from workers.core.progress import Deadline
 from workers.engines.model_names import require_model
 from workers.protocols.conversation import Conversation
 from workers.protocols.session import Session
-from workers.system import processes
 from workers.tasks import environment, transcripts
-from workers.tasks.relay import MODEL_NAME, Relay
+from workers.tasks.relay import MODEL_NAME, REHEARSAL, Relay
 from workers.tasks.task_sets import Task, choose_tasks, version_of
 
 LONGEST_CRASH = 300
@@ -39,6 +40,11 @@ def tasks_for(session: Session, name: str, count: int, seed: int) -> list[Task]:
     return tasks
 
 
+def deadline_of(session: Session, budget_s: float) -> Deadline:
+    """Return the budget's end, or the end of the pass's share of the job if sooner."""
+    return min(Deadline.after(budget_s, f"budget_s={budget_s:g}"), session.deadline)
+
+
 def longest_prompt(tasks: Sequence[Task]) -> int:
     return max(len(task.prompt.encode()) for task in tasks)  # a token is a byte or more
 
@@ -58,22 +64,57 @@ class Trying:
     talk: Conversation
     trials: TrialSet
     tasks: Sequence[Task]
+    deadline: Deadline
     sets_in_a_pass: int = 1  # they share the receipt's room for transcripts
     _transcript: transcripts.Transcript = field(default_factory=transcripts.Transcript)
 
     def directly(self, full_prompt: Callable[[int], str] | None = None) -> None:
         """Ask each task with no harness. A full prompt is sent, but not kept."""
-        for index, task in enumerate(self.tasks):
-            prompt = full_prompt(index) if full_prompt else task.prompt
-            self.begin(index)
-            self._transcript.add("user", task.prompt)
-            _, reply = self._send({"messages": [{"role": "user", "content": prompt}]})
-            self.end(reply.content)
+        with self._while_there_is_time():
+            for index, task in enumerate(self.tasks):
+                prompt = full_prompt(index) if full_prompt else task.prompt
+                self.begin(index)
+                self._transcript.add("user", task.prompt)
+                message = {"role": "user", "content": prompt}
+                _, reply = self._send({"messages": [message]})
+                self.end(reply.content)
 
     def within(self, harness: Harness) -> None:
-        """Have a harness try each task: as an agent, if the set offers tools."""
-        session = self.talk.session
+        """Have a harness try each task: as an agent, if the set offers tools.
+
+        One that hangs or dies loses that task, and is started again for the rest.
+        """
         self.trials.harness = environment.release_of(harness.package)
+        with self._while_there_is_time():
+            while len(self.trials.trials) < len(self.tasks):
+                begun_before = len(self.trials.trials)
+                ending = self._run(harness)
+                if not self.trials.trials:
+                    raise type(ending)(f"{self.trials.harness} did not start. {ending}")
+                if len(self.trials.trials) == begun_before:
+                    self.begin(begun_before)  # or it could be started forever
+                if self._is_in_a_trial:
+                    self.end(None, crash=str(ending))
+
+    @contextmanager
+    def _while_there_is_time(self) -> Iterator[None]:
+        """Leave the block at the deadline, and keep the trials that have ended."""
+        try:
+            with self.talk.session.tracker.until(self.deadline):
+                yield
+        except OutOfTimeError as error:
+            if self._is_in_a_trial:
+                self.trials.trials.pop()
+            if len(self.trials.trials) < len(self.tasks):
+                self.trials.out_of_time = str(error)
+
+    @property
+    def _is_in_a_trial(self) -> bool:
+        return bool(self.trials.trials) and not self.trials.trials[-1].ended_s
+
+    def _run(self, harness: Harness) -> JobError:
+        """Run a harness on the tasks that are left, and return how it ended."""
+        session = self.talk.session
         session.tracker.report(f"Starting {self.trials.harness}")
         python = environment.obtain(session.config, session.tracker)
         with Relay(self) as relay:
@@ -82,25 +123,17 @@ class Trying:
                 python, session.scratch, harness.module, order
             )
             with starting as process:
-                silence_s = session.config.engine_silence_s
-                relay.serve_while(process, silence_s, session.tracker)
-                self._require_a_clean_end(process)
+                return relay.serve_while(process, session.tracker)
 
     def _order(self) -> dict[str, object]:
-        if not self.trials.offers_tools:
-            prompts = [task.prompt for task in self.tasks]
-            return {"model": MODEL_NAME, "prompts": prompts, "turns": None}
-        prompts = [f"{task.question}\n\n{ASK_AN_AGENT}" for task in self.tasks]
-        return {"model": MODEL_NAME, "prompts": prompts, "turns": self.trials.turns}
-
-    def _require_a_clean_end(self, process: processes.Process) -> None:
-        done = len(self.trials.trials)
-        where = f"{self.trials.harness} stopped at task {done} of {len(self.tasks)}."
-        if process.popen.poll():
-            failure = processes.failure_of(process.record())
-            raise type(failure)(f"{where} {failure}")
-        if done != len(self.tasks):
-            raise JobError(where)
+        is_an_agent = self.trials.offers_tools
+        prompts = [(REHEARSAL, "What is 1 + 1?")]
+        for index in range(len(self.trials.trials), len(self.tasks)):
+            task = self.tasks[index]
+            for_an_agent = f"{task.question}\n\n{ASK_AN_AGENT}"
+            prompts.append((index, for_an_agent if is_an_agent else task.prompt))
+        turns = self.trials.turns if is_an_agent else None
+        return {"model": MODEL_NAME, "prompts": prompts, "turns": turns}
 
     def begin(self, index: int) -> None:
         trials, task = self.trials, self.tasks[index]

@@ -9,19 +9,24 @@ import json
 import re
 import secrets
 import sys
-import time
 from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from time import monotonic, time
 from typing import Any, Protocol
 
-from workers.client.chat import Json, Reply
+from workers.client.chat import Json, Reply, ToolCall
 from workers.contract.receipt import Exchange
-from workers.core.errors import TransientError
+from workers.core.errors import JobError, TransientError
 from workers.core.progress import Tracker
 from workers.system import processes
 
 MODEL_NAME = "measured"  # a real name would make a harness adapt to it
 READ_S = 60
+LONGEST_SILENCE_S = 600  # a harness has nothing slow to do between two turns
+# The index of a task that the relay answers by itself, and that is not recorded. What a
+# harness loads on first use would otherwise count in its first task's time.
+REHEARSAL = -1
+REHEARSED_CALL = ToolCall("", "calculate", '{"left": 1, "operation": "+", "right": 1}')
 LENGTH = re.compile(r"[0-9]{1,8}")
 
 
@@ -43,16 +48,18 @@ class Relay(HTTPServer):
         self.recorder = recorder
         self.key = secrets.token_hex(16)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.heard_at = time.monotonic()
+        self.heard_at = monotonic()
+        self.is_rehearsing = False
 
-    def serve_while(
-        self, harness: processes.Process, silence_s: float, tracker: Tracker
-    ) -> None:
+    def serve_while(self, harness: processes.Process, tracker: Tracker) -> JobError:
+        """Serve until the harness ends or hangs, and return which it did."""
         while harness.popen.poll() is None:
             self.handle_request()
             tracker.check()
-            if time.monotonic() - self.heard_at > silence_s:
-                raise TransientError(f"The harness did nothing for {silence_s:g} s.")
+            if monotonic() - self.heard_at > LONGEST_SILENCE_S:
+                silence = f"The harness did nothing for {LONGEST_SILENCE_S} s."
+                return TransientError(silence)
+        return processes.failure_of(harness.record())
 
     def handle_error(self, request: Any, client_address: object) -> None:
         """Let a dead engine or a stopped job end the run. A dead harness says why."""
@@ -61,6 +68,10 @@ class Relay(HTTPServer):
             raise
 
     def answer(self, path: str, body: Json) -> tuple[int, Json]:
+        if path == "/begin":
+            self.is_rehearsing = body["index"] == REHEARSAL
+        if self.is_rehearsing:
+            return _rehearsed(body)
         if path == "/v1/chat/completions":
             return _completion(*self.recorder.turn(body))
         if path == "/begin":
@@ -84,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(401)
             return
         status, answer = self.server.answer(self.path, json.loads(sent))
-        self.server.heard_at = time.monotonic()
+        self.server.heard_at = monotonic()
         content = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -96,10 +107,17 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _rehearsed(chat: Json) -> tuple[int, Json]:
+    reply = Reply(calls={0: REHEARSED_CALL}) if "tools" in chat else Reply(content="2")
+    return _completion(Exchange(sent_s=0, ended_s=0), reply)
+
+
 def _completion(exchange: Exchange, reply: Reply) -> tuple[int, Json]:
     if exchange.error:  # with a status that no harness tries again after
         return 400, {"error": {"message": exchange.error}}
     message: Json = {"role": "assistant", "content": reply.content}
+    if reply.reasoning:
+        message[reply.reasoning_key] = reply.reasoning
     ending = "length" if exchange.finish_reason == "length" else "stop"
     if reply.calls:
         ending = "tool_calls" if ending == "stop" else ending
@@ -115,7 +133,7 @@ def _completion(exchange: Exchange, reply: Reply) -> tuple[int, Json]:
     return 200, {
         "id": "relayed",
         "object": "chat.completion",
-        "created": int(time.time()),
+        "created": int(time()),
         "model": MODEL_NAME,
         "choices": [{"index": 0, "message": message, "finish_reason": ending}],
         "usage": {

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from results.core.vocabulary.metrics import METRICS
+from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS
 
 _OVERALL_SPEEDS = ("live_tps", "total_output_tps")
 _SPEEDS = ("decode_tps", "prefill_tps", *_OVERALL_SPEEDS)
 _WAITS = ("ttft_ms", "warm_ttft_ms", "total_s", "task_s")
 _PACE = ("decode_tps", "tpot_ms")
+_OF_TASKS = (*SHARES_OF_TASKS, "task_tokens", "task_turns", "task_s", "cached_pct")
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,14 @@ _DECLARED = (
         "replies_cut_off",
         "T",
         "Over a tenth of the replies were cut off, so the model may solve more.",
+    ),
+    Flag(
+        "out_of_time",
+        "…",
+        "The time ran out, so this rests on only some of the tasks.",
+        unsettling=True,
+        raises=_OF_TASKS,
+        lowers=_OF_TASKS,
     ),
     Flag(
         "plus_fixed_pool",

@@ -41,7 +41,7 @@ Figures = dict[str, FigureVersion]  # of one set of trials, by metric
 def accuracy(scope: Scope) -> Answer:
     figures = tasks.of_chosen_tasks(scope, ~tasks.AT_A_DEPTH & ~tasks.OF_A_PART)
     ranked = tasks.lightly(representatives(figures))
-    ranked.sort(key=lambda share: (share.value is None, -(share.value or 0)))
+    ranked.sort(key=_place)
     sound = [share for share in ranked if is_sound(share)]
     best = sound[0] if sound else None
 
@@ -71,7 +71,12 @@ def accuracy(scope: Scope) -> Answer:
         answer.caveats += _about_the_unsound(ranked, sound[0])
     elif ranked:
         answer.says = [NOTHING_SETTLED]
+    answer.caveats += tasks.about_the_unfinished(ranked, "#accuracy")
     return answer
+
+
+def _place(share: FigureVersion) -> tuple[bool, bool, float]:
+    return share.value is None, tasks.is_unfinished(share), -(share.value or 0)
 
 
 def _loaded(scope: Scope, shares: list[FigureVersion]) -> list[Figures]:

@@ -106,6 +106,8 @@ def agents(scope: Scope) -> Answer:
     if leaders:
         answer.says = _claims(scope, leaders[0])
         answer.caveats = _caveats(ranked, leaders)
+        shares = [share for contest in ranked for share in contest.shares]
+        answer.caveats += tasks.about_the_unfinished(shares, "#agents")
     return answer
 
 
@@ -196,6 +198,8 @@ def _against(share: FigureVersion, bare: FigureVersion | None) -> Cell:
     below = "called no tool" if _calls_no_tools(share) else ""
     if bare is None or share is bare or None in (share.value, bare.value):
         return Cell(below=below)
+    if not (is_sound(share) and is_sound(bare)):
+        return Cell("not settled", gap=True, below=below)
     if are_tied(share, bare):
         return Cell("a tie", below=below)
     is_gain = (share.value or 0) > (bare.value or 0)

@@ -55,7 +55,8 @@ class Curves:
         usable = self.usable(kind)
         if usable is None or usable.tokens >= tokens:
             return False
-        ends = [one for one in self.by_kind[kind] if one.outcome == "skipped"]
+        skipped = [one for one in self.by_kind[kind] if one.outcome == "skipped"]
+        ends = [share for share in skipped if not tasks.is_unfinished(share)]
         ends += [usable.first_failed] if usable.first_failed else []
         return all((share.depth or 0) > tokens for share in ends)
 
@@ -116,6 +117,7 @@ def recall(scope: Scope) -> Answer:
         )
     elif ranked:
         answer.says = [NOTHING_SETTLED]
+    answer.caveats += tasks.about_the_unfinished(shares, "#lengths")
     return answer
 
 

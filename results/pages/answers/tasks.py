@@ -127,6 +127,19 @@ def about_cut_replies(shares: Iterable[FigureVersion]) -> list[Sentence]:
     return []
 
 
+def is_unfinished(share: FigureVersion) -> bool:
+    return "out_of_time" in share.flag_names
+
+
+def about_the_unfinished(shares: Iterable[FigureVersion], table: str) -> list[Sentence]:
+    runs = {share.run_id for share in shares if is_unfinished(share)}
+    words = (
+        "The time ran out in {}, and a share of only some of the tasks is not ranked. "
+        "Ask for fewer tasks, or a larger budget_s."
+    )
+    return [Sentence(words, count_of(len(runs), "run", table))] if runs else []
+
+
 def varied(figure: FigureVersion) -> str:
     """Return the settings of a variant, and nothing for a baseline."""
     return figure.config if "experiment" in figure.flag_names else ""

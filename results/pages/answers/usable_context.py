@@ -11,7 +11,7 @@ ENOUGH_PCT = 80
 RULE = (
     f"A context is usable up to the longest length at which {ENOUGH_PCT}% of the tasks "
     "are solved, there and at every shorter length that was tried. Runs that lost "
-    "requests or had their prompts cut do not count."
+    "requests, ran out of time or had their prompts cut do not count."
 )
 
 

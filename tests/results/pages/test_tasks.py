@@ -97,6 +97,36 @@ def test_a_variant_can_lead_but_a_run_that_lost_requests_cannot(client):
     assert "1 run with a higher share cannot lead" in caveats
 
 
+def test_a_run_that_ran_out_of_time_is_never_ranked_with_whole_ones(client, api):
+    hasty = scoring(30, of=30, count=100, out_of_time="The time ran out.")
+    load(tried(scoring(50), variants=[({"thinking": "on"}, [hasty])]))
+
+    says, caveats = said(client, "/accuracy/")
+    assert says.startswith("Tiny Q8_0 solves 50%")
+    assert "The time ran out in 1 run, and a share of only some" in caveats
+    _, last = csv_rows(client, "/accuracy/")
+    assert last["Against the best"] == "not settled"
+    assert "Only 30 of the 100 tasks were tried." in last["Outcomes"]
+
+    part, whole = [figure(metric="accuracy_pct", n=count) for count in (30, 100)]
+    pair = {"a": part.figure_id, "b": whole.figure_id}
+    assert not api.get("/api/v1/compare/", pair).json()["comparable"]
+    rows = tables(client, "/experiments/", metric="accuracy_pct")["experiments"]
+    assert texts(rows, "Verdict")[0].startswith("Not comparable")
+    assert "only 30 were scored" in answer(client, part.run.get_absolute_url())
+    assert problems() == []
+
+
+def test_a_harness_that_ran_out_of_time_is_not_held_against_bare(client):
+    bare, smolagents, react = contest(10, 40, 20)
+    smolagents.trials[15:], smolagents.out_of_time = [], "The time ran out."
+    load(tried(bare, smolagents, react, protocol="agent"))
+
+    assert "scores highest in Inspect ReAct" in answer(client, "/agents/")
+    against = [row["Against bare"] for row in csv_rows(client, "/agents/")]
+    assert against == ["", "not settled", "higher"]
+
+
 def test_other_tasks_are_never_ranked_together(client, api):
     load(
         tried(scoring(50)),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -109,6 +110,27 @@ def test_both_harnesses_use_the_tools_and_are_measured_alike(ask):
         assert roles[:4] == ["tools offered", "system", "user", "tool call"]
         assert len(roles) == 6
         assert trial.transcript[4].text.endswith(trial.expected)
+
+
+def test_reasoning_goes_back_to_the_server_under_its_own_name(ask):
+    def key_for(chat):
+        return "reasoning" if number_in(chat) % 2 else "reasoning_content"
+
+    def replies(chat):
+        return replace(as_an_agent(chat), thinks=(key_for(chat), "Hm, seven."))
+
+    (_, [run]), chats = ask("agent", replies, task_set="sevens", tasks=3)
+
+    assert by_harness(run)["Inspect ReAct"]["accuracy_pct"].value == 100
+    echoed = []
+    for chat in chats:
+        if '"submit"' in json.dumps(chat.get("tools")):
+            own = [one for one in chat["messages"] if one["role"] == "assistant"]
+            echoed += [(key_for(chat), message.get(key_for(chat))) for message in own]
+    assert set(echoed) == {
+        ("reasoning", "Hm, seven."),
+        ("reasoning_content", "Hm, seven."),
+    }
 
 
 def test_a_model_that_misuses_or_ignores_tools_gives_a_result(ask, tmp_path):

@@ -17,6 +17,8 @@ from workers.shared.engine_output import EngineOutputError
 Z_95 = statistics.NormalDist().inv_cdf(0.975)
 PART_SEPARATOR = ": "
 MANY_CUT_OFF = 0.1
+OUT_OF_TIME = "out_of_time"
+SPEEDS = ("live_tps", "decode_tps")  # which hold however few of the tasks were tried
 
 
 def wilson_interval(hits: float, count: int) -> tuple[float, float]:
@@ -49,9 +51,19 @@ def trial_points(record: Pass, rules: int) -> Iterator[Point]:
             if metric not in _OF_TRIALS:
                 raise EngineOutputError(f"{metric[:60]!r} is not a metric of trials.")
             if tally.counted:
-                yield _OF_TRIALS[metric](tally, tally.filed(metric))
+                point = _OF_TRIALS[metric](tally, tally.filed(metric))
+                yield point if metric in SPEEDS else _noting_the_time(point, trials)
             else:
                 yield tally.gap(metric)
+
+
+def _noting_the_time(point: Point, trials: TrialSet) -> Point:
+    """Flag a figure that rests on a set which was not finished."""
+    if not trials.out_of_time or OUT_OF_TIME in point.flags:
+        return point
+    tried = f"Only {len(trials.trials)} of the {trials.count} tasks were tried."
+    note = f"{point.note} {tried} {trials.out_of_time}".strip()
+    return replace(point, flags=[*point.flags, OUT_OF_TIME], note=note)
 
 
 @dataclass
@@ -97,6 +109,9 @@ class _Tally:
         point = self._blank(metric)
         if self.trials.skipped:
             return replace(point, outcome="skipped", note=self.trials.skipped)
+        if self.trials.out_of_time and not self.trials.trials:
+            note = self.trials.out_of_time
+            return replace(point, outcome="skipped", note=note, flags=[OUT_OF_TIME])
         if self.verdicts[Verdict.TOOLS_REFUSED]:
             note = f"The server takes no tools with this model: {self.first_cause}"
             return replace(point, outcome="refused", note=note)
@@ -144,10 +159,10 @@ def _in_words(verdicts: Counter[Verdict], *, counted: bool) -> str:
 
 
 def _differs(tally: _Tally, point: Point) -> Point:
-    others = {}
-    for trials in tally.record.trial_sets:
-        if trials.part == tally.trials.same_tasks_as:
-            others = {one.task: one for one in trials.trials if verdict_of(one).counts}
+    sets = {trials.part: trials for trials in tally.record.trial_sets}
+    bare = sets.get(tally.trials.same_tasks_as)
+    tried = bare.trials if bare else []
+    others = {one.task: one for one in tried if verdict_of(one).counts}
     pairs = [(one, others[one.task]) for one in tally.counted if one.task in others]
     if not pairs:
         return replace(point, outcome="failed", note="No task was scored both ways.")
@@ -158,6 +173,8 @@ def _differs(tally: _Tally, point: Point) -> Point:
             gained += verdict_of(own) == Verdict.SOLVED
             lost += verdict_of(other) == Verdict.SOLVED
     point.note = f"{changed} of {len(pairs)} differ: {gained} gained, {lost} lost."
+    if bare and len(bare.trials) < len(tally.trials.trials):
+        point = _noting_the_time(point, bare)
     return _share(point, changed, len(pairs))
 
 

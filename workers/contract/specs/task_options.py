@@ -22,10 +22,12 @@ RecallDepths = Annotated[
     Field(min_length=1, max_length=MAX_LIST_LENGTH),
 ]
 Caps = Annotated[list[Tokens], Field(min_length=1, max_length=1)]
+Budget = Annotated[float, Field(gt=0, le=86_400)]
 
 _TASK_SET = f"Which tasks: {GENERATED_TASKS}, or a set that a host lists."
 _SEED = "Chooses the tasks. Only runs with the same seed compare."
 _CAP = "The longest reply, thinking included. One that is cut off solves nothing."
+_BUDGET = "The seconds after which a config stops, and keeps the tasks that are done."
 
 
 class AccuracyOptions(Settings):
@@ -35,6 +37,7 @@ class AccuracyOptions(Settings):
     )
     seed: Seed = Field(1, description=_SEED)
     output_tokens: Caps = Field([4096], description=_CAP)
+    budget_s: Budget = Field(36_000, description=_BUDGET)
 
 
 class RecallOptions(Settings):
@@ -47,7 +50,7 @@ class RecallOptions(Settings):
     )
     seed: Seed = Field(1, description=_SEED)
     output_tokens: Caps = Field([1024], description=_CAP)
-    budget_s: Annotated[float, Field(gt=0, le=86_400)] = Field(
+    budget_s: Budget = Field(
         7200, description="A length is skipped if its prompts would take more seconds."
     )
 
@@ -62,3 +65,4 @@ class AgentOptions(Settings):
         10, description="How many replies a harness may ask for, for one task."
     )
     output_tokens: Caps = Field([2048], description=_CAP)
+    budget_s: Budget = Field(36_000, description=_BUDGET)

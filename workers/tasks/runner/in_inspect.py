@@ -31,7 +31,7 @@ def carry_out(order: dict[str, Any]) -> None:
 
     samples = [
         Sample(input=prompt, metadata={"index": index})
-        for index, prompt in enumerate(order["prompts"])
+        for index, prompt in order["prompts"]
     ]
     model = get_model(
         f"openai-api/relay/{order['model']}",

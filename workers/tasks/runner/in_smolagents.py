@@ -17,7 +17,7 @@ def carry_out(order: dict[str, Any]) -> None:
         retry=False,
     )
     tools = [tool(function) for function in TOOLS]
-    for index, prompt in enumerate(order["prompts"]):
+    for index, prompt in order["prompts"]:
         agent = ToolCallingAgent(
             tools, model, max_steps=order["turns"], verbosity_level=LogLevel.OFF
         )

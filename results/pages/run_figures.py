@@ -1,6 +1,7 @@
 """The table of a run's own figures, and what its page says of them."""
 
 from results.core import display
+from results.core.shares import interval_of
 from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS
 from results.models import FigureVersion, Run
 from results.pages.answers.parts import counted, shown, tickable
@@ -69,10 +70,10 @@ def _spread(figure: FigureVersion) -> Cell:
     parts = []
     if figure.stddev is not None:
         parts.append(f"± {display.plain(figure.stddev)}")
-    if figure.min is not None:
+    if figure.metric in SHARES_OF_TASKS and (interval := interval_of(figure)):
+        parts += ["{} to {}".format(*map(display.plain, interval)), "the 95% interval"]
+    elif figure.min is not None:
         parts.append(f"{display.plain(figure.min)} to {display.plain(figure.max)}")
-        if figure.metric in SHARES_OF_TASKS:
-            parts.append("the 95% interval")
     for name, value in figure.percentiles.items():
         parts.append(f"{name} {display.plain(value)}")
     if figure.round_means:

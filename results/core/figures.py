@@ -64,6 +64,7 @@ class ComparableFigure(ReadableFigure, Protocol):
     config: str
     n: int | None
     stddev: float | None
+    samples: Sequence[float]
 
     @property
     def source(self) -> object: ...

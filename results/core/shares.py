@@ -1,10 +1,11 @@
 """Shares of tasks: their intervals, and the one rule for whether two differ."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from results.core.figures import ComparableFigure
-from workers.contract import wilson_interval
+from workers.contract import SOLVED_PCT, part_and_tasks, wilson_interval
 
 
 class Interval(NamedTuple):
@@ -22,15 +23,56 @@ def interval_of(share: ComparableFigure) -> Interval | None:
 
 
 def interval_of_gap(a: ComparableFigure, b: ComparableFigure) -> Interval | None:
-    """Return the 95% interval of `a` less `b`, in points, by Newcombe's method."""
+    """Return the 95% interval of `a` less `b`, in points, by Newcombe's method.
+
+    His paired and unpaired intervals differ only in the correlation, which is 0 in the
+    second.
+    """
     of_a, of_b = interval_of(a), interval_of(b)
     if of_a is None or of_b is None or a.value is None or b.value is None:
         return None
+    correlation = _correlation(a, b) if are_paired(a, b) else 0
+
+    def reach(first: float, second: float) -> float:
+        square = first**2 + second**2 - 2 * correlation * first * second
+        return math.sqrt(max(0, square))
+
     gap = a.value - b.value
     return Interval(
-        gap - math.hypot(a.value - of_a.low, of_b.high - b.value),
-        gap + math.hypot(of_a.high - a.value, b.value - of_b.low),
+        gap - reach(a.value - of_a.low, of_b.high - b.value),
+        gap + reach(of_a.high - a.value, b.value - of_b.low),
     )
+
+
+def are_paired(a: ComparableFigure, b: ComparableFigure) -> bool:
+    """Return whether both say how each of the very same tasks ended."""
+    tasks = part_and_tasks(a.scenario)[1]
+    if not tasks or tasks != part_and_tasks(b.scenario)[1] or a.n != b.n:
+        return False
+    return _has_every_outcome(a) and _has_every_outcome(b)
+
+
+def _has_every_outcome(share: ComparableFigure) -> bool:
+    """A correction drops them, and an imported figure's samples may be anything."""
+    if share.metric != "accuracy_pct" or not share.n or len(share.samples) != share.n:
+        return False
+    if not set(share.samples) <= {0, SOLVED_PCT}:
+        return False
+    return abs(sum(share.samples) - (share.value or 0) * share.n) < SOLVED_PCT / 2
+
+
+def _correlation(a: ComparableFigure, b: ComparableFigure) -> float:
+    """Return phi of the tasks' outcomes, with Newcombe's correction for continuity."""
+    counts = Counter(zip(map(bool, a.samples), map(bool, b.samples), strict=True))
+    both, neither = counts[True, True], counts[False, False]
+    only_a, only_b = counts[True, False], counts[False, True]
+    margins = (
+        (both + only_a) * (only_b + neither) * (both + only_b) * (only_a + neither)
+    )
+    excess: float = both * neither - only_a * only_b
+    if excess > 0:
+        excess = max(0, excess - counts.total() / 2)
+    return excess / math.sqrt(margins) if margins else 0
 
 
 def are_tied(a: ComparableFigure, b: ComparableFigure) -> bool:

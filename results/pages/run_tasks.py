@@ -2,7 +2,7 @@
 
 from results.models import FigureVersion
 from results.pages.answers import tasks
-from results.pages.answers.recall import Curves
+from results.pages.answers.recall_curves import Curves
 from results.pages.sentences import Sentence, listed
 from workers.contract import BARE, part_and_tasks
 

@@ -24,6 +24,7 @@ def load(
     """Return the figures, with the names and findings of the catalog's time."""
     if isinstance(figures, QuerySet):
         loaded = bulk.only(figures, _COLUMNS)
+        _attach_outcomes(loaded)
     else:
         loaded = list(figures)
     for figure in loaded:
@@ -38,3 +39,12 @@ def load(
     for batch in batched(doubted):
         attach_findings(batch, catalog.audit_number)
     return loaded
+
+
+def _attach_outcomes(figures: list[FigureVersion]) -> None:
+    """Load the samples of accuracies, which every comparison of two reads."""
+    for batch in batched(one for one in figures if one.metric == "accuracy_pct"):
+        stored = FigureVersion.everything.filter(pk__in=[one.pk for one in batch])
+        samples = dict(stored.values_list("pk", "samples"))
+        for figure in batch:
+            figure.samples = samples[figure.pk]

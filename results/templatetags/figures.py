@@ -36,12 +36,13 @@ def metric(name: str) -> Metric | None:
 @register.filter
 def answer_url(run: Run) -> str:
     """Return where the run's protocol has its answer, narrowed to the run, or ""."""
-    page = PROTOCOLS[run.protocol].page
+    protocol = PROTOCOLS[run.protocol]
     is_listed = run.status == Run.Status.PUBLISHED and not run.model.held
-    # Those pages leave out an experiment, whose answer is on a page of its own.
-    return (
-        f"{page}?run_id={run.pk}" if page and is_listed and not run.baseline_id else ""
-    )
+    # Only the pages about tasks rank a variant. Any other is on /experiments/ alone.
+    is_ranked = not run.baseline_id or "accuracy_pct" in protocol.headline
+    if protocol.page and is_listed and is_ranked:
+        return f"{protocol.page}?run_id={run.pk}"
+    return ""
 
 
 @register.filter

@@ -15,6 +15,7 @@ from workers.contract.deriving.throttling import (
 )
 from workers.contract.deriving.trials import (
     PART_SEPARATOR,
+    SOLVED_PCT,
     part_and_tasks,
     wilson_interval,
 )
@@ -118,6 +119,7 @@ __all__ = [
     "RECEIPT_FORMAT",
     "REPOSITORY_PATTERN",
     "RULES",
+    "SOLVED_PCT",
     "SPEEDS",
     "VARIANTS",
     "WAKE_TASK",

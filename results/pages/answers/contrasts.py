@@ -6,6 +6,7 @@ from results.core import display
 from results.core.batches import batched
 from results.core.effects import Effect, changed_settings, effect_of
 from results.core.preference import EXPERIMENT
+from results.core.shares import are_paired
 from results.core.verdicts import in_words
 from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS
 from results.models import FigureVersion, Run
@@ -98,8 +99,9 @@ class Contrast:
             return Cell("none", gap=True, below="no usable spread")
         rounds = self.effect.interval.rounds
         basis = f"{rounds} paired rounds" if rounds else "one start each"
-        if self.is_in_points:
-            basis = "unpaired tasks"
+        if self.is_in_points and self.baseline:
+            is_paired = are_paired(self.variant, self.baseline)
+            basis = "paired tasks" if is_paired else "unpaired tasks"
         low, high = map(self._size_in_words, self.bounds)
         return Cell(
             f"{low}\xa0to\xa0{high}", self.variant.get_absolute_url(), below=basis

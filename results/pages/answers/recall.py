@@ -1,88 +1,31 @@
 """Accuracy as the prompt grows, and how much of each model's context is usable."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 from results.core.batches import grouped
-from results.core.shares import Interval, are_tied, interval_of
-from results.models import FigureVersion
+from results.core.shares import Interval, interval_of
 from results.pages.answers import charts, tasks
-from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, a_model, unlike
+from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, unlike
 from results.pages.answers.parts import Answer, Chart, counted, machine, subject
+from results.pages.answers.recall_curves import Curves, kind_of, length_of, loaded
+from results.pages.answers.recall_scaling import about_scaling
 from results.pages.answers.scope import Scope
 from results.pages.answers.soundness import is_sound
 from results.pages.answers.tasks import a_contestant, a_share
-from results.pages.answers.usable_context import ENOUGH_PCT, RULE, Usable, usable_of
+from results.pages.answers.usable_context import ENOUGH_PCT, RULE, Usable
 from results.pages.listing import Listing, Row
 from results.pages.sentences import Part, Sentence, count_of, listed
 from results.pages.tables import Cell, Column
 from results.queries.selection import representatives
-from workers.contract import part_and_tasks
 
 DEPTHS_AT_ONCE = 8
 MOST_KINDS = 4
 MOST_NAMED = 3
 FIRST_KIND = "retrieval"
-SCALING_NAMES = {"yarn": "YaRN"}
-
-
-def _kind_of(share: FigureVersion) -> str:
-    return part_and_tasks(share.scenario)[0] or "all"
-
-
-@dataclass
-class Curves:
-    """One setup's accuracies, at each length and of each kind."""
-
-    shares: list[FigureVersion]
-
-    @property
-    def figure(self) -> FigureVersion:
-        return self.shares[0]
-
-    @cached_property
-    def by_kind(self) -> dict[str, list[FigureVersion]]:
-        return grouped(sorted(self.shares, key=lambda one: one.depth or 0), _kind_of)
-
-    def usable(self, kind: str) -> Usable | None:
-        return usable_of(self.by_kind.get(kind, []))
-
-    def reach(self, kinds: list[str]) -> list[int]:
-        return [one.tokens if one else -1 for one in map(self.usable, kinds)]
-
-    def is_open_at(self, kind: str, tokens: int) -> bool:
-        """Whether it has no score at that length, and nothing rules the length out."""
-        usable = self.usable(kind)
-        if usable is None or usable.tokens >= tokens:
-            return False
-        skipped = [one for one in self.by_kind[kind] if one.outcome == "skipped"]
-        ends = [share for share in skipped if not tasks.is_unfinished(share)]
-        ends += [usable.first_failed] if usable.first_failed else []
-        return all((share.depth or 0) > tokens for share in ends)
-
-    def in_words(self, kinds: list[str]) -> Sentence:
-        parts = []
-        for kind in kinds:
-            if usable := self.usable(kind):
-                parts.append(Sentence("{} for {} tasks", _reach(usable), kind))
-        return listed(parts)
-
-    @property
-    def scaling(self) -> str:
-        return self.figure.settings.get("rope_scaling", "")
-
-    @property
-    def unscaled(self) -> tuple[object, ...]:
-        """A key that it shares with the same setup without RoPE scaling."""
-        one = self.figure
-        rest = [pair for pair in one.config.split() if not pair.startswith("rope_scal")]
-        return one.model_id, one.hardware_id, one.quant, one.engine, *rest
 
 
 def recall(scope: Scope) -> Answer:
     figures = tasks.of_chosen_tasks(scope, tasks.AT_A_DEPTH)
     shares = tasks.lightly(representatives(figures, per=["depth", "scenario"]))
-    known = sorted(set(map(_kind_of, shares)), key=lambda one: (one != FIRST_KIND, one))
+    known = sorted(set(map(kind_of, shares)), key=lambda one: (one != FIRST_KIND, one))
     kinds = known[:MOST_KINDS]
     ranked = [Curves(own) for own in grouped(shares, lambda one: one.setup).values()]
     ranked.sort(key=lambda curves: curves.reach(kinds), reverse=True)
@@ -90,7 +33,7 @@ def recall(scope: Scope) -> Answer:
     every_depth = sorted({share.depth or 0 for share in shares})
     depths = scope.choose_group("depths", "Lengths", every_depth, DEPTHS_AT_ONCE)
 
-    leaders = _loaded(scope, ranked[:RIVALS])
+    leaders = loaded(scope, ranked[:RIVALS])
     answer = Answer(
         "How much context is usable",
         "Facts are hidden in a prompt of each length. Retrieval asks for one of four, "
@@ -105,7 +48,7 @@ def recall(scope: Scope) -> Answer:
         answer.says = [
             *_claims(scored[0], ranked, kinds),
             *_not_tried_so_far(scope, scored[0], ranked, kinds),
-            *_scaling(scope, ranked, kinds),
+            *about_scaling(scope, ranked, kinds),
         ]
         answer.caveats = _close_calls(scored[0], kinds)
         usable = filter(None, map(scored[0].usable, kinds))
@@ -121,22 +64,6 @@ def recall(scope: Scope) -> Answer:
     return answer
 
 
-def _loaded(scope: Scope, light: list[Curves]) -> list[Curves]:
-    full = tasks.in_full(scope, [share for curves in light for share in curves.shares])
-    return [Curves([full[share.pk] for share in curves.shares]) for curves in light]
-
-
-def _length(share: FigureVersion) -> Cell:
-    return counted(share.depth, share.get_absolute_url())
-
-
-def _reach(usable: Usable) -> Sentence:
-    if usable.last_passed is None:
-        return Sentence("none")
-    words = "{} tokens" if usable.first_failed else "at least {} tokens"
-    return Sentence(words, _length(usable.last_passed))
-
-
 def _claims(best: Curves, ranked: list[Curves], kinds: list[str]) -> list[Sentence]:
     name, reach = a_contestant(best.figure), best.reach(kinds)
     if max(reach) == 0:
@@ -146,7 +73,7 @@ def _claims(best: Curves, ranked: list[Curves], kinds: list[str]) -> list[Senten
         if "replies_cut_off" in share.flag_names:
             words = "No context is shown usable: {} is cut off even with a prompt of "
         words += "{} tokens, where it solves {}."
-        says = [Sentence(words, name, _length(share), a_share(share))]
+        says = [Sentence(words, name, length_of(share), a_share(share))]
         return says + [Sentence("No other setup passes.")] * (len(ranked) > 1)
     if len(ranked) == 1:
         return [Sentence("The usable context of {} is {}.", name, best.in_words(kinds))]
@@ -169,7 +96,7 @@ def _not_tried_so_far(
         untried = [one for one in ranked if one.is_open_at(kind, usable.tokens)]
         if not untried:
             continue
-        named = _loaded(scope, untried[:MOST_NAMED])
+        named = loaded(scope, untried[:MOST_NAMED])
         names: list[Part] = [a_contestant(curves.figure) for curves in named]
         if more := len(untried) - len(named):
             names.append(count_of(more, "other setup", "#usable"))
@@ -177,7 +104,7 @@ def _not_tried_so_far(
             "{} may have as much or more: never scored at {} tokens, and no shorter "
             "length fails the {} tasks."
         )
-        return [Sentence(words, listed(names), _length(usable.last_passed), kind)]
+        return [Sentence(words, listed(names), length_of(usable.last_passed), kind)]
     return []
 
 
@@ -190,49 +117,8 @@ def _close_calls(best: Curves, kinds: list[str]) -> list[Sentence]:
             words = (
                 "At {} tokens it solves {} of the {} tasks, so more tasks could pass."
             )
-            caveats.append(Sentence(words, _length(share), a_share(share), kind))
+            caveats.append(Sentence(words, length_of(share), a_share(share), kind))
     return caveats
-
-
-def _scaling(scope: Scope, ranked: list[Curves], kinds: list[str]) -> list[Sentence]:
-    """Say what RoPE scaling does, for the best setup that was tried both ways."""
-    plain = {curves.unscaled: curves for curves in ranked if not curves.scaling}
-    for curves in ranked:
-        without = plain.get(curves.unscaled)
-        if not (curves.scaling and without):
-            continue
-        if min(max(curves.reach(kinds)), max(without.reach(kinds))) < 0:
-            continue
-        scaled, without = _loaded(scope, [curves, without])
-        method = SCALING_NAMES.get(scaled.scaling, f"{scaled.scaling} scaling")
-        if scaled.reach(kinds) == without.reach(kinds):
-            words = "{} does not change how much of the context of {} is shown usable."
-            first = Sentence(words, method, a_model(scaled.figure))
-        elif curves is ranked[0]:  # its own reach has just been given
-            first = Sentence("Without {}, it has {}.", method, without.in_words(kinds))
-        else:
-            words = "With {}, {} has {}; without it, {}."
-            reaches = scaled.in_words(kinds), without.in_words(kinds)
-            first = Sentence(words, method, a_model(scaled.figure), *reaches)
-        return [first, *_at_shared_lengths(scaled, without)]
-    return []
-
-
-def _at_shared_lengths(scaled: Curves, without: Curves) -> list[Sentence]:
-    plain = {(one.scenario, one.depth): one for one in without.shares if is_sound(one)}
-    pairs = []
-    for share in sorted(
-        filter(is_sound, scaled.shares), key=lambda one: one.depth or 0
-    ):
-        if other := plain.get((share.scenario, share.depth)):
-            pairs.append((share, other))
-    for share, other in pairs:
-        if not are_tied(share, other):
-            words = "At {} tokens it solves {} of the {} tasks with it, and {} without."
-            parts = _length(share), a_share(share), _kind_of(share), a_share(other)
-            return [Sentence(words, *parts)]
-    same = Sentence("At each length that both reach, they are tied.")
-    return [same] if pairs else []
 
 
 def _usable_cell(usable: Usable | None) -> Cell:
@@ -262,7 +148,7 @@ def _summary(scope: Scope, ranked: list[Curves], kinds: list[str]) -> Listing[Cu
         "Usable context",
         columns,
         ranked,
-        lambda page: [row(curves) for curves in _loaded(scope, page)],
+        lambda page: [row(curves) for curves in loaded(scope, page)],
         note=RULE,
         size=25,
     )
@@ -283,7 +169,7 @@ def _grid(
         f"{kind.capitalize()} tasks solved, by the prompt's tokens",
         columns,
         ranked,
-        lambda page: [row(curves) for curves in _loaded(scope, page)],
+        lambda page: [row(curves) for curves in loaded(scope, page)],
         note=tasks.INTERVALS,
         size=25,
     )
@@ -304,7 +190,10 @@ def _chart(leaders: list[Curves], kind: str) -> Chart | None:
     if not spreads:
         return None
     lengths = [length for length, _, _ in spreads]
-    ends = [(length, ENOUGH_PCT, "") for length in (min(lengths), max(lengths))]
+    shortest, longest = min(lengths), max(lengths)
+    if shortest == longest:  # a line needs two ends
+        shortest, longest = shortest / 2, longest * 1.5
+    ends = [(length, ENOUGH_PCT, "") for length in (shortest, longest)]
     return charts.points(
         f"{kind.capitalize()} tasks solved, with the 95% interval",
         ("The prompt's length, tokens", "Solved, %"),

@@ -23,12 +23,13 @@ OF_A_PART = Q(scenario__contains=PART_SEPARATOR)
 # What a ranking reads of a figure, before those that are shown are loaded in full.
 RANKED_BY = [
     *("setup", "run_id", "figure_id", "outcome", "value", "n", "min", "max"),
-    *("metric", "depth", "scenario", "flags", "failed_requests", "stddev"),
+    *("metric", "depth", "scenario", "flags", "failed_requests", "stddev", "samples"),
     *("model_id", "hardware_id", "gpu_count", "quant", "engine", "config"),
 ]
 INTERVALS = (
     "The range beside a share is its 95% interval: what so few tasks leave open. "
-    "Two are a tie unless the 95% interval of their difference leaves out zero."
+    "Two are a tie unless the 95% interval of their difference leaves out zero. That "
+    "one pairs them task by task where it can, so two whose ranges overlap may differ."
 )
 
 

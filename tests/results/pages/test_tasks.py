@@ -6,8 +6,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from results.core.shares import are_paired, interval_of_gap
 from results.estimates.observations import plain_speeds
-from results.models import Finding, LanguageModel, Run, SetupRow
+from results.models import FigureVersion, Finding, LanguageModel, Run, SetupRow
 from results.pages import recordings
 from tests.results.pages.reading import csv_rows, said, tables, texts
 from tests.support.builders import correct, figure, load, problems, sheet
@@ -74,12 +75,12 @@ def test_one_run_gives_its_share_its_interval_and_its_speed(client):
 def test_a_small_gap_is_a_tie_that_speed_decides(client):
     load(
         tried(scoring(80)),
-        tried(scoring(75, tps=100), quant="Q4_K_M"),
+        tried(scoring(78, tps=100), quant="Q4_K_M"),
         tried(scoring(30, tps=200), quant="Q2_K"),
     )
     assert answer(client, "/accuracy/") == (
         "No setup is clearly best: Tiny Q8_0 solves 80% (71–87%), but that is a tie "
-        "with Tiny Q4_K_M, which solves 75% (66–82%). Of those on Card A, Tiny Q4_K_M "
+        "with Tiny Q4_K_M, which solves 78% (69–85%). Of those on Card A, Tiny Q4_K_M "
         "is the fastest, at 100.0 tok/s."
     )
     rows = tables(client, "/accuracy/")["accuracy"]
@@ -130,11 +131,11 @@ def test_a_harness_that_ran_out_of_time_is_not_held_against_bare(client):
 def test_other_tasks_are_never_ranked_together(client, api):
     load(
         tried(scoring(50)),
-        tried(scoring(60), model="Small"),
+        tried(scoring(52), model="Small"),
         tried(scoring(99, seed=2), model="Lucky"),
         tried(scoring(99, output_tokens=9000), model="Wordy"),
     )
-    assert texts(tables(client, "/accuracy/")["accuracy"], "Solved") == ["60.0", "50.0"]
+    assert texts(tables(client, "/accuracy/")["accuracy"], "Solved") == ["52.0", "50.0"]
     assert "the menu has 2 other sets" in said(client, "/accuracy/")[1]
     other = "reasoning abc123, 100 tasks, seed 2, up to 4096 tokens"
     assert answer(client, "/accuracy/", tasks=other).startswith("Lucky")
@@ -246,6 +247,43 @@ def test_yarn_is_held_against_the_same_setup_without_it(client):
 
     load(tried(*recalling({16384: 20}), protocol="recall", quant="F16"))
     assert Finding.objects.get().check_name == "past_the_context"
+
+
+@pytest.mark.parametrize(
+    ("plain", "stretched", "is_tested"),
+    [
+        ({1024: 20}, {1024: 20}, False),
+        ({1024: 20}, {1024: 20, 4096: 20}, False),  # the catalog says that it fits
+        ({1024: 20, 16384: None}, {1024: 20, 16384: 2}, True),
+    ],
+)
+def test_yarn_is_judged_only_by_prompts_that_need_it(
+    client, plain, stretched, is_tested
+):
+    load(b"name,origin,params_b,native_context\nTiny,US,1,8192\n")
+    variants = [(YARN, recalling(stretched))]
+    load(tried(*recalling(plain), protocol="recall", variants=variants))
+
+    says = answer(client, "/recall/")
+
+    assert ("YaRN does not change" in says) == is_tested
+    assert ("does not show whether it adds any context" in says) != is_tested
+
+
+def test_the_line_of_enough_has_a_length_at_one_depth(client):
+    load(tried(*recalling({1024: 20}), protocol="recall"))
+    [chart] = client.get("/recall/").context["answer"].charts
+    start, end = chart.figure["data"][-1]["x"]
+    assert start < 1024 < end
+
+
+def test_a_variants_run_leads_to_its_ranking(client):
+    load(tried(scoring(50), variants=[({"thinking": "on"}, [scoring(90)])]))
+    url = Run.objects.exclude(baseline=None).get().get_absolute_url()
+    for name in ("What this run shows", "other runs of these tasks"):
+        [link] = html_of(client.get(url)).find_all("a", string=name)
+        url = link["href"]
+        assert answer(client, url).startswith("Tiny Q8_0 with thinking=on solves")
 
 
 def test_a_harness_is_held_against_the_bare_endpoint(client):
@@ -408,6 +446,91 @@ def test_every_page_judges_two_shares_alike_and_in_points(
     assert (row["Verdict"].text == "Better.") == is_clear
     assert ("a clear lead" in answer(client, "/accuracy/")) == is_clear
     assert api.get("/api/v1/compare/", {"a": a, "b": b}).json()["tie"] != is_clear
+
+
+def paired(both, only_variant, only_baseline, neither):
+    """Return an experiment's receipt, from how many tasks each of its runs solves."""
+    ends = [("7", "7")] * both + [("7", "8")] * only_variant
+    ends += [("8", "7")] * only_baseline + [("8", "8")] * neither
+    variant, baseline = [
+        trial_set([trial(end, task=f"sum {at}") for at, end in enumerate(answers)])
+        for answers in zip(*ends, strict=True)
+    ]
+    return tried(baseline, variants=[({"kv_dtype": "q4_0"}, [variant])])
+
+
+def the_two_accuracies():
+    return FigureVersion.objects.filter(metric="accuracy_pct", until=None).order_by(
+        "-run"
+    )
+
+
+@pytest.mark.parametrize(
+    ("counts", "interval"),
+    [
+        # The examples of Newcombe_square_and_add_CI_paired_2x2, in R's
+        # contingencytables: Bentur et al. (2009), and Cavo et al. (2012).
+        ((1, 1, 7, 12), (-50.69, -2.56)),
+        ((59, 6, 16, 80), (-11.86, -0.46)),
+    ],
+)
+def test_the_paired_interval_is_newcombes(counts, interval):
+    load(paired(*counts))
+    assert interval_of_gap(*the_two_accuracies()) == pytest.approx(interval, abs=0.006)
+
+
+def test_every_page_sees_a_paired_loss_until_a_correction(client, api):
+    load(paired(150, 0, 10, 40))
+    a, b = [one.figure_id for one in the_two_accuracies()]
+
+    def verdicts():
+        rows = tables(client, "/experiments/", metric="accuracy_pct")["experiments"]
+        return [
+            rows[0]["95% interval"].text.split()[::3],
+            rows[0]["95% interval"].below,
+            rows[0]["Verdict"].text,
+            csv_rows(client, "/accuracy/")[1]["Against the best"],
+            "a clear lead" in answer(client, "/accuracy/"),
+            api.get("/api/v1/compare/", {"a": a, "b": b}).json()["tie"],
+            "A tie within" in client.get("/compare/", {"figure": [a, b]}).text,
+        ]
+
+    assert verdicts() == [
+        *(["-8.4", "-1.8"], "paired tasks", "Worse."),
+        *("lower", True, False, False),
+    ]
+    correct("value", figure=a, new_value="74.5")
+    assert verdicts() == [
+        *(["-14", "+2.7"], "unpaired tasks", "No clear difference."),
+        *("a tie", False, True, True),
+    ]
+    assert problems() == []
+
+
+@pytest.mark.parametrize("samples", ["70 90 70 90", "100 100 100", "0 0 0 100"])
+def test_imported_samples_that_are_no_outcomes_pair_nothing(samples):
+    share = {"metric": "accuracy_pct", "scenario": "sums", "value": 75, "n": 4}
+    whole = share | {"run": "r2", "samples": "100 100 100 0"}
+    load(sheet(share | {"samples": samples}, whole))
+    assert not are_paired(*the_two_accuracies())
+
+
+def test_a_correction_leaves_no_note_that_restates_the_old_value(client):
+    bare, smolagents, _ = contest(10, 30, 0, cached_tokens=60)
+    smolagents.trials[-1].crash = "It broke."
+    load(tried(bare, smolagents, protocol="agent"))
+    harnessed = FigureVersion.objects.filter(scenario__startswith="smol", until=None)
+    for one in list(harnessed.exclude(note="")):
+        correct("value", figure=one.figure_id, new_value="100")
+
+    assert {one.metric: one.note for one in harnessed.exclude(corrected_from="")} == {
+        "accuracy_pct": "Left out: 1 harness crashed. It broke.",
+        "task_tokens": "",
+        "cached_pct": "",
+        "differs_pct": "",
+    }
+    assert "91.033 to 100" in client.get(Run.objects.get().get_absolute_url()).text
+    assert problems() == []
 
 
 def solving_at(model, solved, tps, **fields):

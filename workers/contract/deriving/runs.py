@@ -75,7 +75,8 @@ def derive(receipt: Receipt, rules: int = RULES) -> list[Derived]:
         if run.record.repeats_until_precise:
             note_precision(run.points, receipt.job.protocol)
         for point in run.points:
-            if len(point.samples) > MAX_SAMPLES_KEPT:
+            # An accuracy's are what pairs it with another, task by task.
+            if len(point.samples) > MAX_SAMPLES_KEPT and point.metric != "accuracy_pct":
                 point.samples = []
         runs.append(run)
     return runs

@@ -17,6 +17,7 @@ from workers.shared.engine_output import EngineOutputError
 Z_95 = statistics.NormalDist().inv_cdf(0.975)
 PART_SEPARATOR = ": "
 MANY_CUT_OFF = 0.1
+SOLVED_PCT = 100  # an accuracy's sample for a task that was solved; any other is 0
 OUT_OF_TIME = "out_of_time"
 SPEEDS = ("live_tps", "decode_tps")  # which hold however few of the tasks were tried
 
@@ -142,6 +143,9 @@ def _accuracy(tally: _Tally, point: Point) -> Point:
     verdicts = tally.verdicts
     point = _share(point, verdicts[Verdict.SOLVED], len(tally.counted))
     point.note = f"Of {point.n}: {_in_words(verdicts, counted=True)}."
+    if point.n == tally.trials.count:  # or else a place in the list names no task
+        solved = [verdict_of(trial) == Verdict.SOLVED for trial in tally.counted]
+        point.samples = [SOLVED_PCT * is_solved for is_solved in solved]
     if point.failed_requests:
         left_out = _in_words(verdicts, counted=False)
         point.note += f" Left out: {left_out}. {tally.first_cause}"

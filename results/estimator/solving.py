@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
+from threadpoolctl import ThreadpoolController
 
 from results.estimator.cases import Observation
 from results.estimator.physics import Physics
@@ -23,6 +24,8 @@ HEARSAY_NOISE = 4  # times that of a measurement by a known method
 MAX_STEPS = 40
 LONGEST_STEP = 0.5
 SHORTEST_STEP = 0.003
+
+_LINEAR_ALGEBRA = ThreadpoolController()
 
 
 class Solution(NamedTuple):
@@ -64,7 +67,10 @@ class Problem:
         """Fit the observations that are `used`, and estimate all of them."""
         means = np.zeros(len(self.names))
         for _ in range(MAX_STEPS if used.any() else 0):
-            step = self._next_means(means, used) - means
+            # More threads would wait for each other on a host that is measuring,
+            # take ten times as long, and disturb the measurement.
+            with _LINEAR_ALGEBRA.limit(limits=1):
+                step = self._next_means(means, used) - means
             length = np.abs(step).max()
             means += step * min(1, LONGEST_STEP / max(length, SHORTEST_STEP))
             if length < SHORTEST_STEP:

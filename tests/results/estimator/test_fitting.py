@@ -4,7 +4,9 @@ import math
 import random
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from results.estimator import solving
 from results.estimator.cases import Case, Files, Machine, Model, Observation
 from results.estimator.fitted import Fitted
 from results.estimator.fitting import fit, hold_out, learn
@@ -38,6 +40,24 @@ def test_it_learns_a_lab_and_carries_that_to_a_new_model_on_a_new_machine():
     new = case(20, 550)
     estimate = fit("decode_tps", lab()).estimate(new)
     assert estimate.value == pytest.approx(true_tps(new), rel=0.05)
+
+
+def test_a_fit_leaves_the_other_cores_to_a_measurement(monkeypatch):
+    threads = set()
+    factorise = solving.cho_factor
+
+    def watched(matrix):
+        threads.update(
+            pool["num_threads"]
+            for pool in threadpool_info()
+            if pool["user_api"] == "blas"
+        )
+        return factorise(matrix)
+
+    monkeypatch.setattr(solving, "cho_factor", watched)
+    with threadpool_limits(2):
+        learn("decode_tps", lab())
+    assert threads == {1}
 
 
 def test_one_wild_figure_moves_little():

@@ -13,6 +13,7 @@ import httpx2
 from django.utils.text import slugify
 
 from benchmarks.large_site import write_csv, write_lab
+from benchmarks.protocol_receipts import write_receipts
 from tests.support.running_site import RunningSite
 
 SIZES = (10_000, 100_000)
@@ -26,6 +27,11 @@ PAGES = (
     "/memory/",
     "/quality/",
     "/experiments/",
+    "/sharing/",
+    "/swap/",
+    "/accuracy/",
+    "/recall/",
+    "/agents/",
     "/compare/",
     "/choose/",
     "/choose/?context=60000",
@@ -39,12 +45,16 @@ PAGES = (
 )
 
 
+def model_names(folder):
+    rows = csv.DictReader((folder / "models.csv").read_text().splitlines())
+    return [row["name"] for row in rows]
+
+
 def write_other_runs(folder):
     """Give each model a footprint, a suite and an experiment, so no page is empty."""
     chance = random.Random(1)
     rows = []
-    for model in csv.DictReader((folder / "models.csv").read_text().splitlines()):
-        name = model["name"]
+    for name in model_names(folder):
         setup = {"model": name, "hardware": "Card 1", "engine": "SGLang"}
         footprint = setup | {"run": f"{name}-kv", "protocol": "footprint"}
         suite = setup | {"run": f"{name}-suite", "protocol": "suite"}
@@ -75,6 +85,7 @@ def site_of(folder, figures):
     if not (folder / "others.csv").exists():
         folder.mkdir(parents=True, exist_ok=True)
         files = [*write_lab(folder, figures), write_other_runs(folder)]
+        files += write_receipts(folder, model_names(folder)[::5])
         site.command("migrate").check_returncode()
         site.command("import_results", *files).check_returncode()
     return site

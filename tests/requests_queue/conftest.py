@@ -6,7 +6,8 @@ from rest_framework.test import APIClient
 from requests_queue import decisions, intake
 from requests_queue.hosts import register_host
 from results.core.records import HardwareData
-from tests.support.builders import MACHINE, receipt
+from tests.support.builders import receipt
+from tests.support.machine import MACHINE
 from tests.support.pages import html_of, table_rows, words
 from workers.contract import ENGINES, Failure, HostReport, JobSpec
 from workers.core.config import HostConfig

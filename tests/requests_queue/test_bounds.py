@@ -14,7 +14,8 @@ from tests.requests_queue.conftest import (
     ask_by_api,
     decide,
 )
-from tests.support.builders import MACHINE, receipt
+from tests.support.builders import receipt
+from tests.support.machine import MACHINE
 from workers.contract import FoundWeights, HostReport
 
 pytestmark = pytest.mark.django_db

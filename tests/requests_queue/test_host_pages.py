@@ -12,7 +12,8 @@ from requests_queue.hosts import change_host, host_with_token
 from requests_queue.models import Host, Job
 from results.models import Hardware
 from tests.requests_queue.conftest import HostClient, approved
-from tests.support.builders import MACHINE, load, problems, table
+from tests.support.builders import load, problems, table
+from tests.support.machine import MACHINE
 from tests.support.pages import html_of, table_rows, words
 from workers.contract import Gpu, HostReport
 

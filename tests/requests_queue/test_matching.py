@@ -16,8 +16,8 @@ from requests_queue.matching import Matcher
 from requests_queue.models import Attempt, Host, Job
 from results.core.records import HardwareData
 from tests.requests_queue.conftest import HostClient, approved
-from tests.support.builders import MACHINE
 from tests.support.files import FIXTURES
+from tests.support.machine import MACHINE
 from tests.support.pages import html_of, words
 from workers.contract import FIRST_RELEASE, PROTOCOL_OPTIONS, EngineBuild, Gpu
 

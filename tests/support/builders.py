@@ -12,6 +12,7 @@ from results.publishing.importing import import_files, read_file
 from results.verifying.replay import Replay
 from results.verifying.tables import verify_site
 from tests.support.files import FIXTURES
+from tests.support.machine import MACHINE
 from workers import contract
 from workers.contract.receipt import Command, WeightsFile, WeightsUsed
 
@@ -28,9 +29,6 @@ USUAL_ROW = {
     "metric": "decode_tps",
     "value": "50.0",
 }
-MACHINE = contract.Machine(
-    system="Linux x86_64", cpu="Test CPU", cpu_threads=2, memory_gib=8
-)
 
 
 def table(rows):

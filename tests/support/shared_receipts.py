@@ -1,6 +1,6 @@
 """Receipts of shared cards and of swaps, with round numbers in them."""
 
-from tests.support.builders import MACHINE
+from tests.support.machine import MACHINE
 from workers.contract import EngineBuild, JobSpec, NamedModel, Pass, Receipt
 from workers.contract.receipt import (
     Batch,

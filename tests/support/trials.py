@@ -1,6 +1,6 @@
 """Receipts of tasks whose outcomes are known."""
 
-from tests.support.builders import MACHINE
+from tests.support.machine import MACHINE
 from workers import contract
 from workers.contract.receipt import Exchange, Line, Trial, TrialSet
 

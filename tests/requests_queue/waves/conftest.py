@@ -8,8 +8,8 @@ from django.core.management import call_command
 from django.db.models import F
 
 from requests_queue.models import Repeat, Wave
-from tests.support.builders import MACHINE
 from tests.support.files import FIXTURES
+from tests.support.machine import MACHINE
 from tests.support.pages import html_of, table_rows, words
 from workers.contract import EngineBuild, HostReport
 from workers.contract.receipt import Command

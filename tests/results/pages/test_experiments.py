@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.builders import MACHINE, load, sheet
+from tests.support.builders import load, sheet
+from tests.support.machine import MACHINE
 from tests.support.pages import html_of, table_rows, words
 from workers.contract import EngineBuild, JobSpec, Pass, Receipt
 from workers.contract.receipt import Command

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from statistics import stdev
 
@@ -43,6 +44,8 @@ def main(devices):
         print(*(USING.format(*each) for each in devices.items()), file=sys.stderr)
         return
     if os.environ.get("STAND_IN_FAILS_AT") in (values_of("-t") or ["2"]):
+        if os.environ.get("STAND_IN_HANGS"):
+            signal.pause()
         if number := os.environ.get("STAND_IN_SIGNAL"):
             os.kill(os.getpid(), int(number))
         sys.exit(os.environ.get("STAND_IN_SAYS", "error: out of memory"))

@@ -289,4 +289,5 @@ class Receipt(Message):
     finished_at: datetime
     machine: Machine
     passes: Annotated[list[Pass], Field(min_length=1)]
+    rounds_left_out: Count = 0  # wholly or in part, for the host's time limit
     scrubbed: bool = True  # of secrets and of the host's folders, before it was hashed

@@ -19,6 +19,10 @@ class CrashError(TransientError):
     """A program died by itself, which its settings may well have caused."""
 
 
+class HangError(TransientError):
+    """A program stopped answering, which its settings may well have caused."""
+
+
 class OutOfTimeError(Exception):
     """A part of a job has used up its time. The job goes on."""
 

@@ -26,9 +26,13 @@ class Deadline:
     def after(cls, seconds: float, set_by: str) -> "Deadline":
         return cls(monotonic() + seconds, set_by)
 
+    @property
+    def seconds_left(self) -> float:
+        return self.at - monotonic()
+
     def share(self, fraction: float) -> "Deadline":
         """Return when that fraction of the time that is left will have passed."""
-        return Deadline.after(fraction * (self.at - monotonic()), self.set_by)
+        return Deadline.after(fraction * self.seconds_left, self.set_by)
 
     def check(self) -> None:
         if monotonic() > self.at:
@@ -43,7 +47,15 @@ class Tracker:
         self._stop_reason = ""
         self._heading = ""
         self.job_limit = Deadline()  # at which the job will be stopped
+        self._overdue_reason = ""
         self._deadline = Deadline()
+
+    def limit_job(self, seconds: float) -> None:
+        """Count the job as stopped once it has taken that long."""
+        self.job_limit = Deadline.after(seconds, "the host's limit on a job")
+        self._overdue_reason = (
+            f"The job did not end within this host's limit of {seconds:g} s."
+        )
 
     @contextmanager
     def until(self, deadline: Deadline) -> Iterator[None]:
@@ -78,14 +90,21 @@ class Tracker:
 
     @property
     def is_stopped(self) -> bool:
-        return self._stopped.is_set()
+        return self._stopped.is_set() or self.is_overdue
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether its limit alone has stopped the job, so its work is still wanted."""
+        return self.job_limit.seconds_left <= 0 and not self._stopped.is_set()
 
     def check(self) -> None:
-        """Raise TransientError if the job has been asked to stop."""
+        """Raise TransientError if the job has been asked to stop, or is overdue."""
+        if self.is_overdue:
+            raise TransientError(self._overdue_reason)
         if self.is_stopped:
             raise TransientError(self._stop_reason)
         self._deadline.check()
 
     def sleep(self, seconds: float) -> None:
-        self._stopped.wait(seconds)
+        self._stopped.wait(min(seconds, self.job_limit.seconds_left))
         self.check()

@@ -17,7 +17,7 @@ from workers.compiling import kernels
 from workers.contract import EngineBuild
 from workers.contract.receipt import Boot, Command, Exchange, NamedVariant, WeightsUsed
 from workers.core.config import EngineEntry, HostConfig
-from workers.core.errors import JobError, RefusedError, TransientError
+from workers.core.errors import HangError, JobError, RefusedError
 from workers.core.progress import Tracker
 from workers.engines import packages
 from workers.engines.asking import ask
@@ -209,7 +209,7 @@ class Engine(ABC):
                     if client.get(url).is_success:
                         return time.monotonic() - began
                 tracker.sleep(0.05)
-        raise TransientError(f"{self.name} was not ready after {limit_s:g} s.")
+        raise HangError(f"{self.name} was not ready after {limit_s:g} s.")
 
 
 def _why_it_ended(log: Command) -> JobError:

@@ -3,7 +3,6 @@
 import json
 import shutil
 import tempfile
-import threading
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +12,7 @@ import psutil
 from workers.contract import JobSpec, Receipt, derive, read_settings
 from workers.core.config import HostConfig
 from workers.core.errors import JobError, TransientError
-from workers.core.progress import Deadline, Tracker
+from workers.core.progress import Tracker
 from workers.engines import find_engine
 from workers.measuring.passes import run_passes
 from workers.measuring.plan import plan_passes
@@ -29,19 +28,13 @@ def measure(job: JobSpec, config: HostConfig, tracker: Tracker) -> bytes:
     Neither contains the host's secrets or folders.
     """
     scrubber = Scrubber(config)
-    limit_s = config.job_timeout_s
-    overdue = f"The job did not end within this host's limit of {limit_s:g} s."
-    timer = threading.Timer(limit_s, tracker.stop, [overdue])
-    timer.start()
-    tracker.job_limit = Deadline.after(limit_s, "the host's limit on a job")
+    tracker.limit_job(config.job_timeout_s)
     try:
         _clear_up(config)
         with tempfile.TemporaryDirectory(dir=config.scratch) as scratch:
             receipt = _measure(_checked(job), config, tracker, Path(scratch))
     except (JobError, OSError) as error:
         raise _public_error(error, config, scrubber) from error
-    finally:
-        timer.cancel()
     scrubbed = scrubber.value(receipt.model_dump(mode="json"))
     return json.dumps(scrubbed, indent=1).encode()
 
@@ -99,7 +92,7 @@ def _measure(
     )
     plan = plan_passes(job, engine, config, tracker)
     started_at = datetime.now(UTC)
-    passes = run_passes(job, plan, config, tracker, scratch)
+    passes, rounds_left_out = run_passes(job, plan, config, tracker, scratch)
     return Receipt(
         worker_version=version("benchsite"),
         job=job,
@@ -107,4 +100,5 @@ def _measure(
         finished_at=datetime.now(UTC),
         machine=describe_machine(config),
         passes=passes,
+        rounds_left_out=rounds_left_out,
     )

@@ -3,10 +3,12 @@
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
 
 from workers.contract import AUTO, JobSpec, Pass
 from workers.core.config import HostConfig
-from workers.core.errors import CrashError, JobError, RefusedError
+from workers.core.errors import CrashError, HangError, JobError, RefusedError
 from workers.core.progress import Tracker
 from workers.engines.running import RunningServer
 from workers.measuring.plan import PlannedPass
@@ -26,10 +28,16 @@ class _Contender:
 
     planned: PlannedPass
     records: list[Pass] = field(default_factory=list)
+    last_pass_s: float = 0
 
     @property
     def is_out(self) -> bool:
         return any(record.refusal or record.failure for record in self.records)
+
+
+class Outcome(NamedTuple):
+    passes: list[Pass]  # in the order in which they ran
+    rounds_left_out: int = 0
 
 
 def run_passes(
@@ -38,22 +46,24 @@ def run_passes(
     config: HostConfig,
     tracker: Tracker,
     scratch: Path,
-) -> list[Pass]:
-    """Return the passes in the order in which they ran. Every other round is reversed.
+) -> Outcome:
+    """Run the rounds that fit in the job's time. Every other one is reversed.
 
     An experiment's config that fails is a gap, be it the baseline, unless they all do.
+    So is one that the time limit keeps from finishing even its first round.
     """
     contenders = [_Contender(planned) for planned in plan]
     rounds = rounds_of(job)
-    passes = []
+    passes: list[Pass] = []
     failures = []
-    turns_left = len(rounds) * len(contenders)
     for number, job_of_round in enumerate(rounds, 1):
-        for contender in contenders if number % 2 else contenders[::-1]:
+        remaining = [contender for contender in contenders if not contender.is_out]
+        rounds_to_go = len(rounds) - number + 1
+        if number > 1 and remaining and not _fits(remaining, tracker):
+            return Outcome(passes, rounds_left_out=rounds_to_go)
+        for turn, contender in enumerate(remaining if number % 2 else remaining[::-1]):
+            turns_left = rounds_to_go * len(remaining) - turn
             deadline = tracker.job_limit.share(TIME_TO_MEASURE / turns_left)
-            turns_left -= 1
-            if contender.is_out:
-                continue
             planned = contender.planned
             session = Session(
                 job=job_of_round,
@@ -68,22 +78,31 @@ def run_passes(
                 earlier_rounds=list(contender.records),
                 deadline=deadline,
             )
+            began = monotonic()
             try:
                 with tracker.within(_heading(session)):
                     record = _run_pass(session)
             except JobError as error:
                 if not _is_a_gap(error, session):
                     raise
+                if tracker.is_overdue and contender.records:
+                    return Outcome(passes, rounds_left_out=rounds_to_go)
                 failures.append(error)
                 record = _new_record(job, planned, session.record.round)
                 record.failure = str(error)
             passes += [record, *session.further_passes]
             contender.records.append(record)
+            contender.last_pass_s = monotonic() - began
             if record.refusal and not planned.variant:
-                return passes
+                return Outcome(passes)
         if all(record.failure for record in passes):
             raise failures[0]
-    return passes
+    return Outcome(passes)
+
+
+def _fits(contenders: list[_Contender], tracker: Tracker) -> bool:
+    """Return whether another round, as long as the last, would end in time."""
+    return sum(each.last_pass_s for each in contenders) < tracker.job_limit.seconds_left
 
 
 def _heading(session: Session) -> str:
@@ -95,12 +114,12 @@ def _heading(session: Session) -> str:
 
 
 def _is_a_gap(error: JobError, session: Session) -> bool:
-    """Return whether an experiment's config is to blame, and not the host."""
-    if not session.job.variant or session.tracker.is_stopped:
+    """Return whether an experiment's config is to blame, or the time that it takes."""
+    if not session.job.variant or full_disk_behind(str(error), session.config.cache):
         return False
-    if full_disk_behind(str(error), session.config.cache):
-        return False
-    return error.permanent or isinstance(error, CrashError)
+    if session.tracker.is_stopped:
+        return session.tracker.is_overdue
+    return error.permanent or isinstance(error, CrashError | HangError)
 
 
 def _new_record(job: JobSpec, planned: PlannedPass, round_number: int) -> Pass:
@@ -122,6 +141,7 @@ def _new_record(job: JobSpec, planned: PlannedPass, round_number: int) -> Pass:
 
 
 def _run_pass(session: Session) -> Pass:
+    session.tracker.check()
     try:
         with _power_limit(session):
             _run_protocol(session)

@@ -10,7 +10,7 @@ from workers.client.dialects import OpenAI
 from workers.client.timing import timed_requests
 from workers.contract.receipt import Batch, Exchange, Workload
 from workers.contract.specs.settings import Repetitions
-from workers.core.errors import CrashError, TransientError
+from workers.core.errors import CrashError, HangError, TransientError
 from workers.engines.base import Server
 from workers.engines.model_names import require_model
 from workers.protocols.repeating import repeating
@@ -108,7 +108,7 @@ class Conversation:
             raise kind(str(processes.failure_of(ended)))
         if all("sent nothing" in exchange.error for exchange in exchanges):
             name = self.session.engine.name
-            raise TransientError(f"{name} hangs. {exchanges[0].error}")
+            raise HangError(f"{name} hangs. {exchanges[0].error}")
 
     def repeat(self, batch: Batch, times: Repetitions, pause_s: float = 0) -> None:
         """Send the batch's workload that many times, one request after another.

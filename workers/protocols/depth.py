@@ -102,8 +102,9 @@ def _measure_warm_waits(
                 session.record.batches.append(timed)
                 left.pop(0)
     except JobError as error:  # the cold figures may have taken hours
-        session.tracker.check()
+        reason = str(error)
+        if not session.tracker.is_overdue:
+            session.tracker.check()
+            reason = f"The engine failed with its cache on. {error}"
         for workload in left:
-            session.skip(
-                workload, WARM, f"The engine failed with its cache on. {error}"
-            )
+            session.skip(workload, WARM, reason)

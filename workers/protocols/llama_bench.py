@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from workers.contract import AUTO, backend_named, usual_build
 from workers.contract.receipt import Command, NamedVariant, Workload
 from workers.contract.specs.options import BenchOptions
-from workers.core.errors import JobError, RefusedError, TransientError
+from workers.core.errors import HangError, JobError, RefusedError
 from workers.engines.base import UNKNOWN_ARCHITECTURE
 from workers.engines.llama_cpp import (
     ALL_LAYERS,
@@ -138,7 +138,7 @@ def _run_with_progress(session: Session, argv: list[str | Path]) -> Command:
                 last_log = log
                 last_change = time.monotonic()
             elif time.monotonic() - last_change > limit_s:
-                raise TransientError(
+                raise HangError(
                     f"llama-bench hangs: it said nothing for {limit_s:g} s."
                 )
             session.tracker.report(f"Running llama-bench, {_current_step(log)}")

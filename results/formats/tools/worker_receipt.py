@@ -128,7 +128,7 @@ def _run_data(receipt: Receipt, run: Derived, pinned_build: str, rules: int) -> 
         is_pinned = record.engine.build == pinned_build
     if pinned_build and not is_pinned:
         build_flags.append("transient_build")
-    details = _details(receipt, record) | _experiment(run)
+    details = _details(receipt, record) | _experiment(receipt, run)
     model = (record.model or receipt.job).model
     return RunData(
         model=model,
@@ -214,10 +214,13 @@ def _details(receipt: Receipt, record: Pass) -> dict[str, str]:
     }
 
 
-def _experiment(run: Derived) -> dict[str, str]:
+def _experiment(receipt: Receipt, run: Derived) -> dict[str, str]:
     details = {}
     if run.record.round:
         details["Rounds"] = f"{run.rounds}, taking turns with the job's other configs"
+    if receipt.rounds_left_out:
+        cut = counted(receipt.rounds_left_out, "round")
+        details["Cut short"] = f"The host's time limit cut {cut} from the job."
     if named := run.record.named_variant:
         words = [f"{name}={value}" for name, value in named.environment.items()]
         meaning = shlex.join([*words, *named.arguments])

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
@@ -12,6 +13,7 @@ from tests.support.files import write_gguf
 from tests.workers.conftest import by_metric, cause_of_the_gap
 from workers.contract import JobSpec, read_settings
 from workers.contract.receipt import WeightsUsed
+from workers.core import progress
 from workers.core.config import EngineEntry, HostConfig, PowerRange, VariantEntry
 from workers.core.errors import CrashError, JobError, TransientError
 from workers.engines.base import Launch, LocalWeights
@@ -132,6 +134,76 @@ def test_the_hosts_own_trouble_is_no_gap(bench, monkeypatch, name, value, cause)
 
     with pytest.raises(TransientError, match=cause):
         bench(threads=64)
+
+
+def test_a_variant_that_hangs_is_a_gap(bench, config, monkeypatch):
+    monkeypatch.setenv("STAND_IN_FAILS_AT", "64")
+    monkeypatch.setenv("STAND_IN_HANGS", "yes")
+    run_protocol = passes._run_protocol
+
+    def impatient_with_the_variant(session):
+        config.engine_silence_s = 0.1 if session.record.variant else 3600
+        run_protocol(session)
+
+    monkeypatch.setattr(passes, "_run_protocol", impatient_with_the_variant)
+
+    measurement = bench(threads=64, repetitions=2)
+
+    assert "llama-bench hangs" in cause_of_the_gap(measurement)
+    assert by_metric(measurement.runs[0])["decode_tps"].n == 2
+
+
+@pytest.fixture
+def passes_take(config, monkeypatch):
+    """Return a function that says how many of a job's ten hours each pass takes."""
+    config.job_timeout_s = 10 * 3600
+    clock = SimpleNamespace(now=0)
+    for module in (progress, passes):
+        monkeypatch.setattr(module, "monotonic", lambda: clock.now)
+    run_protocol = passes._run_protocol
+    hours = []
+
+    def take_time(session):
+        clock.now += 3600 * hours.pop(0)
+        run_protocol(session)
+
+    monkeypatch.setattr(passes, "_run_protocol", take_time)
+    return lambda *each: hours.extend(each)
+
+
+@pytest.mark.parametrize(
+    ("hours", "counts"),
+    [
+        ((2, 2, 2, 2), [2, 2]),  # a third round is not begun
+        ((1, 1, 1, 1, 1, 9), [3, 2]),  # it is, and turns out longer
+    ],
+)
+def test_rounds_past_the_time_limit_are_left_out(bench, passes_take, hours, counts):
+    passes_take(*hours)
+
+    _, runs = bench(threads=1, repetitions=5)
+
+    assert [by_metric(run)["decode_tps"].n for run in runs] == counts
+    assert {figure.outcome for run in runs for figure in run.figures} == {"ok"}
+    assert "time limit cut 3 rounds" in runs[1].details["Cut short"]
+
+
+def test_configs_that_never_got_their_turn_are_gaps(bench, passes_take):
+    passes_take(4, 4, 4)
+
+    _, [_, finished, *late] = bench(threads="1,3,4", repetitions=2)
+
+    assert by_metric(finished)["decode_tps"].value == 10
+    notes = [figure.note for run in late for figure in run.figures]
+    assert notes == ["The job did not end within this host's limit of 36000 s."] * 2
+
+
+@pytest.mark.parametrize("settings", [{}, {"threads": 1}])
+def test_a_job_that_finishes_nothing_in_time_fails(bench, passes_take, settings):
+    passes_take(11)
+
+    with pytest.raises(TransientError, match="within this host's limit"):
+        bench(**settings)
 
 
 def test_a_stopped_job_leaves_no_gap(bench, monkeypatch):

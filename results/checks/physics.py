@@ -3,7 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from results.checks.base import GENERATION_SPEEDS, CheckInput, CheckResult, Level, check
+from results.checks.base import (
+    GENERATION_SPEEDS,
+    CheckInput,
+    CheckResult,
+    Level,
+    check,
+    with_unit,
+)
 from results.core.vocabulary.quants import bandwidth_ceiling
 
 FAMILY = "physics"
@@ -12,6 +19,7 @@ UNREAD_WEIGHTS = 1.15  # the embedding table is looked up, not read through
 SPECULATION = 4  # tokens that one pass may yield with a draft
 MOST_CARDS = 16  # that one machine holds
 MAX_POWER_RATIO = 1.05  # of the sampled watts to the power limit
+PLACING_SETTINGS = ("offload", "n_gpu_layers")  # they keep weights off the card
 
 
 @check(
@@ -106,3 +114,26 @@ def past_the_context(figures: Sequence[CheckInput]) -> Iterator[CheckResult]:
         if limit and filled > limit:
             message = f"{filled:,} tokens are past the model's context of {limit:,}."
             yield CheckResult(figure, message, "error")
+
+
+@check(
+    FAMILY,
+    "The memory taken is too little to hold the weights, with 15% to spare, and the "
+    "run does not say that any spilled or were left to the CPU.",
+)
+def memory_under_weights(figures: Sequence[CheckInput]) -> Iterator[CheckResult]:
+    first = figures[0]
+    sizes = [figure.value for figure in figures if figure.metric == "weights_gib"]
+    weights_gib = (first.weights_bytes or 0) / 2**30 or min(sizes, default=0)
+    if first.protocol == "spill" or any(map(first.setting, PLACING_SETTINGS)):
+        return
+    spills = [one for one in figures if one.metric == "spilled_gib" and one.value]
+    for figure in figures:
+        if figure.metric != "memory_gib" or figure.may_be_a_mistake:
+            continue
+        if any(spill.scenario in ("", figure.scenario) for spill in spills):
+            continue
+        if figure.interval.high * UNREAD_WEIGHTS < weights_gib:
+            weights = with_unit(weights_gib, "weights_gib")
+            message = f"{figure.with_unit} cannot hold {weights} of weights."
+            yield CheckResult(figure, message)

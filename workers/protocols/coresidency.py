@@ -5,7 +5,7 @@ Each is timed alone, then with the others loaded but idle, and then all at once.
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from time import perf_counter
 
@@ -32,6 +32,7 @@ from workers.protocols.watts import gives_watts, limit_of, sensors_of, watts_of
 from workers.system import power
 from workers.system.devices import memory_in_use
 from workers.system.machine import GIB
+from workers.system.resident_memory import bytes_held
 from workers.system.sampling import every
 
 METRICS = ["decode_tps", "ttft_ms"]
@@ -232,19 +233,6 @@ def _memory_taken(
         talk.session.record.engine.backend not in ("CPU", "Metal") for talk in talks
     ):
         return None
-    held = sum(_bytes_held(talk) for talk in talks)
+    servers = [talk.server.process for talk in talks]
+    held = bytes_held(server.popen.pid for server in servers if server)
     return MemoryUse(place="system", gib=round(held / GIB, 4)) if held else None
-
-
-def _bytes_held(talk: Conversation) -> int:
-    assert talk.server.process
-    held = 0
-    with suppress(psutil.Error):
-        server = psutil.Process(talk.server.process.popen.pid)
-        for process in [server, *server.children(recursive=True)]:
-            # PSS, which only Linux has, counts the pages that servers share once.
-            if psutil.LINUX:
-                held += process.memory_full_info().pss
-            else:
-                held += process.memory_info().rss
-    return held

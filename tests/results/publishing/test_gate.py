@@ -27,6 +27,8 @@ def on_two_cards(model_count):
 PREFILL = {"metric": "prefill_tps", "prompt_tokens": 50}
 CUT_SHORT = {"output_tokens": 128, "output_tokens_seen": 21}
 IMPOSSIBLE = {"value": 500, "gpu_count": 1}
+WEIGHTS = {"metric": "weights_gib", "value": 4.6}
+TAKEN = {"metric": "memory_gib", "value": 2.5}
 SIBLINGS = [{"run": name, "model": name} for name in ("Tiny 8B", "Twin A", "Twin B")]
 PAIRS = on_two_cards(model_count=5)
 
@@ -76,6 +78,10 @@ def receipt_status(client, run_id):
         ("above_power_limit", [{"metric": "power_w", "value": 320}]),
         (None, [{"metric": "power_w", "value": 320, "qualifier": "about"}]),
         ("past_the_context", [{"depth": 9000}]),
+        ("memory_under_weights", [WEIGHTS, TAKEN]),
+        (None, [WEIGHTS, TAKEN | {"value": 4}]),
+        (None, [WEIGHTS, TAKEN, TAKEN | {"metric": "spilled_gib"}]),
+        (None, [row | {"config": "n_gpu_layers=9"} for row in (WEIGHTS, TAKEN)]),
         ("stated_twice", [{}, {"run": "r2", "value": "50.4"}]),
         (None, [{"value": "50"}, {"run": "r2", "value": "50.4"}]),
         (

@@ -3,16 +3,16 @@
 import json
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 from django.utils import timezone
 
 from requests_queue.fleet import Fleet, takes_jobs, with_needs
+from requests_queue.job_sizes import job_size
 from requests_queue.matching import Needs
 from requests_queue.models import Attempt, Job, Request
-from workers.contract import variants_of
 
 REAL_USE_VOTES = 2
 VOTES_A_DAY = 0.5
@@ -112,32 +112,29 @@ def _places_in_line(fleet: Fleet) -> dict[int, _Place]:
         if ahead_s is None or duration_s is None:
             work_ahead_s[hardware_id] = None
             continue
-        duration_s *= pass_count(json.loads(needs.variant))
+        options, variant = json.loads(needs.options), json.loads(needs.variant)
+        duration_s *= job_size(needs.protocol, options, variant)
         if status == Job.Status.RUNNING:
             duration_s /= 2  # it is half done
         work_ahead_s[hardware_id] = ahead_s + duration_s
     return places
 
 
-def pass_count(variant: Mapping[str, object]) -> int:
-    """Return how many times a job does its work: for its baseline and each variant."""
-    return 1 + len(variants_of(variant))
-
-
 def usual_seconds() -> dict[JobKind, float]:
-    """Return the median duration of one pass of recent jobs, for each kind of job."""
+    """Return the median duration of recent jobs of each kind, for a size of 1."""
     finished = Attempt.objects.filter(job__status=Job.Status.DONE, cause="")
     rows = finished.order_by("-pk").values_list(
         "job__hardware",
         "job__protocol",
+        "job__options",
         "job__request__variant",
         "started_at",
         "ended_at",
     )
     durations = defaultdict(list)
-    for hardware_id, protocol, variant, started_at, ended_at in rows[:500]:
+    for hardware_id, protocol, options, variant, started_at, ended_at in rows[:500]:
         seconds = ((ended_at or timezone.now()) - started_at).total_seconds()
-        seconds /= pass_count(variant)
+        seconds /= job_size(protocol, options, variant)
         durations[JobKind(hardware_id, protocol)].append(seconds)
         durations[JobKind(hardware_id, ANY_PROTOCOL)].append(seconds)
     return {kind: statistics.median(times) for kind, times in durations.items()}

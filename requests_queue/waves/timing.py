@@ -4,20 +4,19 @@ import statistics
 from collections import defaultdict
 from typing import NamedTuple
 
-from requests_queue.models import Attempt, Job
-from requests_queue.ranking import JobKind, pass_count, usual_seconds
+from requests_queue.job_sizes import job_size
+from requests_queue.models import Attempt, Candidate, Job
+from requests_queue.ranking import JobKind, usual_seconds
 from requests_queue.waves.lines import Line, UsualKeys, Work
+from requests_queue.waves.workloads import PLANS, Pace, seconds_of
 from results.core.records import canonical_json
 from results.estimates.facts import KnownModel, current_facts
 from results.estimates.pairings import Pairing
 from results.estimates.questions import Question, find_model
 from results.estimates.refitting import current_estimator
-from results.estimator.planning import FETCH_BYTES_PER_S, START_S
-from workers.contract import AUTO
+from workers.contract import AUTO, NamedModel
 
 RECENT_JOBS = 2000
-# These time one stream at the lengths asked for, so their time follows from speeds.
-ESTIMATED_PROTOCOLS = ("bench", "live", "sustained", "depth")
 
 
 class Duration(NamedTuple):
@@ -38,16 +37,19 @@ class Timer:
     def duration(self, line: Line) -> Duration | None:
         if past := self._past.get(self._job_of(line)):
             return Duration(statistics.median(past), "as this job took before")
+        request, protocol = line.request, line.request.protocol
+        is_auto = request.options.get("repetitions") == AUTO
         if seconds := self._from_speeds(line):
-            return Duration(seconds, "from its estimated speed")
-        protocol = line.request.protocol
-        if seconds := self._usual.get(JobKind(line.hardware.pk, protocol)):
-            seconds *= pass_count(line.request.variant)
+            bound = "at most, " if is_auto else ""
+            return Duration(seconds, f"{bound}from its estimated speed")
+        seconds = self._usual.get(JobKind(line.hardware.pk, protocol))
+        if seconds and not is_auto:
+            seconds *= job_size(protocol, request.options, request.variant)
             return Duration(seconds, f"as other {protocol} jobs took here")
         return None
 
     def is_too_large(self, line: Line) -> bool:
-        pairing = self._pairing(line)
+        pairing = self._pairing(line, line.candidate)
         return pairing is not None and pairing.fits is False
 
     def _job_of(self, line: Line) -> tuple[Work, str]:
@@ -65,36 +67,28 @@ class Timer:
                 seconds[job].append(took.total_seconds())
         return seconds
 
-    def _pairing(self, line: Line) -> Pairing | None:
-        candidate = line.candidate
-        name = candidate.repository or candidate.model
+    def _pairing(self, line: Line, weights: Candidate | NamedModel) -> Pairing | None:
+        name = weights.repository or weights.model
         if name not in self._models:
             found = find_model(Question(model=name), self._facts)
-            listed = found or find_model(Question(model=candidate.model), self._facts)
+            listed = found or find_model(Question(model=weights.model), self._facts)
             self._models[name] = listed
         model = self._models[name]
         if model is None or line.hardware.pk not in self._facts.hardware:
             return None
         machine = self._facts.machine(line.hardware.pk)
         engine = line.request.engine
-        return Pairing(self._estimator, model, machine, candidate.quant, engine)
+        return Pairing(self._estimator, model, machine, weights.quant, engine)
 
     def _from_speeds(self, line: Line) -> float | None:
-        if line.request.protocol not in ESTIMATED_PROTOCOLS:
+        if line.request.protocol not in PLANS:
             return None
-        pairing = self._pairing(line)
-        if pairing is None or pairing.files is None:
-            return None
-        decode, prefill = pairing.decode(), pairing.prefill()
-        if decode is None or prefill is None:
-            return None
-        options = line.request.options
-        depths = options.get("depth", [0])
-        read = sum(depths) + len(depths) * sum(options.get("prompt_tokens", []))
-        written = len(depths) * sum(options["output_tokens"])
-        once_s = read / prefill.value + written / decode.value
-        if options["repetitions"] == AUTO:
-            return None  # it depends on how steady the host is
-        passes = pass_count(line.request.variant)
-        timing_s: float = passes * options["repetitions"] * once_s
-        return START_S + pairing.files.size_bytes / FETCH_BYTES_PER_S + timing_s
+        paces = []
+        named: list[Candidate | NamedModel] = [line.candidate]
+        for weights in named + line.request.named_beside:
+            pairing = self._pairing(line, weights)
+            pace = Pace.of(pairing) if pairing else None
+            if pace is None:
+                return None
+            paces.append(pace)
+        return seconds_of(line.request, paces)

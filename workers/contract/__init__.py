@@ -20,6 +20,7 @@ from workers.contract.deriving.trials import (
     wilson_interval,
 )
 from workers.contract.gguf_names import (
+    CONVERTIBLE_QUANTS,
     files_of_quant,
     model_and_quant,
     model_files,
@@ -86,7 +87,7 @@ from workers.contract.specs.abilities import FIRST_RELEASE, declared_abilities
 from workers.contract.specs.beside import models_beside, named_model
 from workers.contract.specs.declared import Declared, declared_in
 from workers.contract.specs.log_readers import backend_named
-from workers.contract.specs.settings import AUTO
+from workers.contract.specs.settings import AUTO, AUTO_BUDGET_S, MAX_REPETITIONS
 from workers.contract.specs.task_options import BARE, GENERATED_TASKS
 from workers.contract.specs.variants import (
     MAX_VARIANTS,
@@ -98,9 +99,11 @@ from workers.contract.specs.variants import (
 __all__ = [
     "AS_PUBLISHED",
     "AUTO",
+    "AUTO_BUDGET_S",
     "BARE",
     "CHANGE_PREFIX",
     "CONFIG_KEYS",
+    "CONVERTIBLE_QUANTS",
     "DEFAULT_ENGINE",
     "EMBEDDED_BROKER_FILE",
     "ENGINES",
@@ -108,6 +111,7 @@ __all__ = [
     "FIRST_RELEASE",
     "GENERATED_TASKS",
     "MAX_RECEIPT_BYTES",
+    "MAX_REPETITIONS",
     "MAX_ROUNDS",
     "MAX_VARIANTS",
     "PARALLEL_SIZES",

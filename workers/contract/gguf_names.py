@@ -13,6 +13,28 @@ NAME_AND_QUANT = re.compile(
 )
 USUAL_SPELLINGS = {"FP16": "F16", "FP32": "F32"}
 SAME_QUANTS = (("F16", "FP16"), ("F32", "FP32"), ("MXFP4", "MXFP4_MOE"))
+# What llama-quantize can make without an importance matrix.
+CONVERTIBLE_QUANTS = (
+    "Q2_K",
+    "Q3_K_S",
+    "Q3_K_M",
+    "Q3_K_L",
+    "IQ4_NL",
+    "IQ4_XS",
+    "Q4_0",
+    "Q4_1",
+    "Q4_K_S",
+    "Q4_K_M",
+    "Q5_0",
+    "Q5_1",
+    "Q5_K_S",
+    "Q5_K_M",
+    "Q6_K",
+    "Q8_0",
+    "F16",
+    "BF16",
+    "F32",
+)
 
 # Draft heads and importance matrices lie beside a model, and are named after it.
 _BESIDE_A_MODEL = "mtp|eagle3|dflash|dspark|imatrix"

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from workers.contract import ENGINES, explain
+from workers.contract import AUTO_BUDGET_S, ENGINES, explain
 from workers.contract.specs.task_options import GENERATED_TASKS, TaskSetName
 from workers.contract.specs.variants import Name, Watts
 from workers.core.errors import JobError
@@ -158,7 +158,7 @@ class HostConfig(Section):
     # A boot or a deep prefill can be silent for long.
     engine_silence_s: float = Field(3600, gt=0)
     # How long repetitions=auto may spend on one point.
-    auto_budget_s: float = Field(300, gt=0)
+    auto_budget_s: float = Field(AUTO_BUDGET_S, gt=0)
     cache_limit_gib: float = Field(1000, gt=0)
     weights_folders: list[HostPath] = []
     install_engines: bool = True

@@ -4,7 +4,7 @@ A host drifts as it warms up, and each start of an engine lands a little differe
 Rounds keep the first out of a comparison, and let its interval include the second.
 """
 
-from workers.contract import AUTO, MAX_ROUNDS, PROTOCOL_SPECS, JobSpec
+from workers.contract import AUTO, PROTOCOL_SPECS, JobSpec
 
 
 def rounds_of(job: JobSpec) -> list[JobSpec]:
@@ -12,16 +12,12 @@ def rounds_of(job: JobSpec) -> list[JobSpec]:
     repetitions = job.options.get("repetitions", 1)
     if not job.variant:
         return [job]
-    if repetitions == AUTO:
-        return [job] * MAX_ROUNDS
-
     spec = PROTOCOL_SPECS[job.protocol]
-    kept = repetitions - spec.discarded_repetitions
-    count = min(kept, MAX_ROUNDS)
-    if count < 2:
-        return [job]
-    if spec.repetitions_shape_the_load:
+    count = spec.experiment_rounds(repetitions)
+    if count == 1 or repetitions == AUTO or spec.repetitions_shape_the_load:
         return [job] * count
+
+    kept = repetitions - spec.discarded_repetitions
     rounds = []
     for index in range(count):
         share = len(range(index, kept, count)) + spec.discarded_repetitions

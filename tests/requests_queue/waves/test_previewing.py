@@ -120,6 +120,11 @@ def test_a_new_job_is_timed_from_its_estimated_speed(admin_client, host):
     assert "may not fit" in huge["Takes"]
     [longer] = rows_under(preview(admin_client, model="Small", repetitions=20), "jobs")
     assert longer["Takes"] != small["Takes"]
+    every = ["depth", "recall", "coresidency", "swap"]
+    fields = {"model": "Small", "protocols": every, "beside": "Small:Q4_0"}
+    jobs = rows_under(preview(admin_client, **fields, repetitions="auto"), "jobs")
+    assert all("from its estimated speed" in job["Takes"] for job in jobs)
+    assert ["at most" in job["Takes"] for job in jobs] == [True, False, True, True]
 
 
 def test_a_refusal_is_not_called_a_measurement(admin_client, host):

@@ -10,7 +10,7 @@ from typing import Final
 
 from workers.contract.specs import options, task_options
 from workers.contract.specs.engines import ENGINE_SPECS, Capability, EngineSpec
-from workers.contract.specs.settings import Settings
+from workers.contract.specs.settings import AUTO, Repetitions, Settings
 
 MAX_ROUNDS: Final = 5  # of an experiment
 SPEEDS: Final = ("decode_tps", "live_tps", "prefill_tps")
@@ -67,6 +67,12 @@ class ProtocolSpec(Protocol):
         """Return the names of the engines that can run this protocol."""
         able = [engine for engine in ENGINE_SPECS.values() if engine.can(*self.needs)]
         return tuple(engine.name for engine in able)
+
+    def experiment_rounds(self, repetitions: Repetitions) -> int:
+        """Return in how many rounds an experiment's configs take turns."""
+        if repetitions == AUTO:
+            return MAX_ROUNDS
+        return max(1, min(repetitions - self.discarded_repetitions, MAX_ROUNDS))
 
     def may_vary(self, engine: EngineSpec, setting: str) -> bool:
         try:

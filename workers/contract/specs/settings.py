@@ -18,6 +18,7 @@ MAX_TOKENS = 2**21
 MAX_LIST_LENGTH = 16
 MAX_REPETITIONS = 100
 AUTO: Final = "auto"  # as many repetitions as a point needs
+AUTO_BUDGET_S: Final = 300  # for one point, unless a host's config has another
 
 
 def _as_on_or_off(value: object) -> object:

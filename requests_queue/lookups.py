@@ -9,9 +9,16 @@ from django.utils import timezone
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
 from requests_queue.models import Candidate, Companion, Request
+from requests_queue.models.requests import NO_SUCH_QUANT
 from results.core.vocabulary.quants import estimated_gib, nominal_bits
 from results.estimates.hub import Listing
-from workers.contract import AS_PUBLISHED, ENGINE_SPECS, files_of_quant, tensor_files
+from workers.contract import (
+    AS_PUBLISHED,
+    CONVERTIBLE_QUANTS,
+    ENGINE_SPECS,
+    files_of_quant,
+    tensor_files,
+)
 
 AT_A_TIME = 20
 GIB = 2**30
@@ -70,14 +77,14 @@ def _ask_hub(candidate: Candidate | Companion) -> HubFacts:
 
 def _size_facts(candidate: Candidate | Companion, listing: Listing) -> HubFacts:
     ladder = candidate.request.options.get("quants") or [candidate.quant]
+    for quant in ladder:
+        if note := _why_not_to_be_had(quant, candidate.request.engine, listing):
+            return HubFacts(lookup_note=note)
     quant = max(ladder, key=lambda one: nominal_bits(one) or 0)  # all of it must fit
     if gguf_files := files_of_quant(listing.sizes, quant):
         return HubFacts(size_gib=listing.size_of(gguf_files) / GIB)
 
     tensor_bytes = listing.size_of(tensor_files(listing.sizes))
-    if not tensor_bytes:
-        note = f"It has no {quant} file and no safetensors."
-        return HubFacts(lookup_note=note)
     if quant == AS_PUBLISHED or _loads_safetensors(candidate.request.engine):
         return HubFacts(size_gib=tensor_bytes / GIB)
 
@@ -87,6 +94,20 @@ def _size_facts(candidate: Candidate | Companion, listing: Listing) -> HubFacts:
     note = "The size is an estimate: the worker will convert it from safetensors."
     size_gib = estimated_gib(parameters / 1e9, quant)
     return HubFacts(size_gib=size_gib, lookup_note=note)
+
+
+def _why_not_to_be_had(quant: str, engine: str, listing: Listing) -> str:
+    """Say why no worker could fetch or make that quant from the repository."""
+    if files_of_quant(listing.sizes, quant):
+        return ""
+    if not tensor_files(listing.sizes):
+        return f"{NO_SUCH_QUANT} {quant} file and no safetensors."
+    if _loads_safetensors(engine) or quant in (AS_PUBLISHED, *CONVERTIBLE_QUANTS):
+        return ""
+    return (
+        f"{NO_SUCH_QUANT} {quant} file, and no worker can make one from its "
+        f"safetensors. These can be made: {', '.join(CONVERTIBLE_QUANTS)}."
+    )
 
 
 def _loads_safetensors(engine: str) -> bool:

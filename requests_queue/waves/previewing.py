@@ -23,6 +23,7 @@ class TimedLine(NamedTuple):
     line: Line
     duration: Duration | None
     is_too_large: bool
+    has_able_host: bool
 
     @property
     def takes(self) -> str:
@@ -61,17 +62,25 @@ class Preview:
 
 def preview_of(lines: list[Line], choices: Choices) -> Preview:
     mark_needless(lines, again=choices.measures_again)
-    timer = Timer(lines)
+    timer, fleet = Timer(lines), Fleet()
     jobs = []
     for line in lines:
         if not line.why_skipped:
-            jobs.append(TimedLine(line, timer.duration(line), timer.is_too_large(line)))
+            needs = Needs.of_request(line.request, line.build)
+            job = TimedLine(
+                line,
+                timer.duration(line),
+                is_too_large=timer.is_too_large(line),
+                has_able_host=bool(fleet.able_hosts(line.hardware.pk, needs)),
+            )
+            jobs.append(job)
     skipped = [line for line in lines if line.why_skipped]
-    return Preview(jobs, skipped, _totals(lines, jobs), digest_of(lines))
+    return Preview(jobs, skipped, _totals(lines, jobs, fleet), digest_of(lines))
 
 
-def _totals(lines: list[Line], jobs: list[TimedLine]) -> list[MachineTotal]:
-    fleet = Fleet()
+def _totals(
+    lines: list[Line], jobs: list[TimedLine], fleet: Fleet
+) -> list[MachineTotal]:
     open_jobs = Job.everything.filter(status__in=Job.OPEN)
     open_counts = Counter(open_jobs.values_list("hardware", flat=True))
     jobs_by_machine = grouped(jobs, lambda job: job.line.hardware)

@@ -99,3 +99,19 @@ def test_a_ladder_is_sized_by_its_largest_quant(host, hub):
     request = intake.submit(ask)
     look_up_pending()
     assert request.candidates.get().size_gib == 2 / 1024
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"quants": ["q9_z"]},
+        {"quants": ["Q8_0", "Q1_Z"], "protocol": "ladder"},
+        {"protocol": "swap", "options": {"beside": "acme/Tiny-GGUF:q9_z"}},
+    ],
+)
+def test_a_quant_that_no_worker_can_make_is_named(client, admin_client, hub, asked):
+    hub.files = {"model.safetensors": b"x" * 2**21}
+    request = intake.submit(intake.RequestInput(["acme/Tiny-GGUF"], **asked))
+    look_up_pending()
+    for page in (client.get(request.get_absolute_url()), admin_client.get("/desk/")):
+        assert page.text.count("_Z file, and no worker can make one") == 1

@@ -174,6 +174,33 @@ def test_a_reviewer_is_told_before_approving(admin_client, host):
         assert "waits until it has a GPU" in words(html_of(admin_client.get(path)))
 
 
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({"options": {"variant": "fast"}}, "does not offer variant=fast, only no-mmap"),
+        ({"options": {"power_limit": 100}}, "does not offer power_limit=100"),
+        ({"options": {"backend": "ROCm"}}, "has no ROCm build of llama.cpp"),
+        ({"protocol": "accuracy", "options": {"task_set": "gsm8k"}}, "task_set=gsm8k"),
+        ({"engine": "vLLM"}, "No host of this machine has vLLM"),
+    ],
+)
+def test_a_reader_is_told_at_once_what_no_host_has(client, asked, cause):
+    equipped_host()
+    request = intake.submit(intake.RequestInput(["acme/Tiny-GGUF"], **asked))
+    notice = html_of(client.get(request.get_absolute_url())).find(id="would-wait")
+    assert cause in words(notice)
+    assert client.get(notice.a["href"]).status_code == 200
+
+
+def test_a_reader_is_told_of_no_host_and_of_one_that_is_too_old(client):
+    request = intake.submit(intake.RequestInput(["acme/Tiny-GGUF"], protocol="swap"))
+    assert "The lab has no host yet" in page_of(client, request)
+    HostClient("old", abilities=None)
+    assert "is too old for the swap protocol" in page_of(client, request)
+    HostClient("new")
+    assert "would-wait" not in client.get(request.get_absolute_url()).text
+
+
 def test_a_wave_says_which_of_its_jobs_would_wait(admin_client):
     old = HostClient("old", abilities=None)
     report = Host.objects.get().report | {"abilities": FIRST_RELEASE.model_dump()}
@@ -183,6 +210,7 @@ def test_a_wave_says_which_of_its_jobs_would_wait(admin_client):
     cause = "This machine's host is too old for the live protocol"
     preview = admin_client.post("/waves/new/", form | {"preview": ""})
     assert f"For 1 of its jobs: {cause}" in words(html_of(preview))
+    assert words(html_of(preview)).count("No host can run it yet") == 1
     assert cause in words(html_of(admin_client.post("/waves/new/", form, follow=True)))
     assert old.claim().protocol == "bench"
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
+from workers.contract import CONVERTIBLE_QUANTS
 from workers.core.config import HostConfig
 from workers.core.errors import JobError
 from workers.core.progress import Tracker
@@ -17,29 +18,6 @@ from workers.engines.ollama import Ollama
 from workers.system import processes
 from workers.weights import hub
 from workers.weights.cache import make_room
-
-# What llama-quantize can make without an importance matrix.
-QUANTS = (
-    "Q2_K",
-    "Q3_K_S",
-    "Q3_K_M",
-    "Q3_K_L",
-    "IQ4_NL",
-    "IQ4_XS",
-    "Q4_0",
-    "Q4_1",
-    "Q4_K_S",
-    "Q4_K_M",
-    "Q5_0",
-    "Q5_1",
-    "Q5_K_S",
-    "Q5_K_M",
-    "Q6_K",
-    "Q8_0",
-    "F16",
-    "BF16",
-    "F32",
-)
 
 
 class Conversion(NamedTuple):
@@ -52,10 +30,10 @@ def convert(
 ) -> Conversion:
     """Return the quantized file, which is made once and then kept in the cache."""
     quant = quant.upper()
-    if quant not in QUANTS:
+    if quant not in CONVERTIBLE_QUANTS:
         raise JobError(
             f"{repository.name} has only safetensors, and {quant} cannot be made from "
-            f"them. These can: {', '.join(QUANTS)}."
+            f"them. These can: {', '.join(CONVERTIBLE_QUANTS)}."
         )
     folder = repository.folder(config.cache) / "converted"
     target = folder / f"{repository.name.split('/')[1]}-{quant}.gguf"

@@ -222,3 +222,11 @@ def test_a_failed_warm_pass_leaves_the_cold_figures(card, config):
 
     assert figures(run, "")["ttft_ms"].value
     assert "No prefix cache" in figures(run, "")["warm_ttft_ms"].note
+
+
+def test_a_quant_beside_is_judged_like_the_jobs_own_before_anything_runs(card, config):
+    card.on_load = lambda name: pytest.fail(f"{name} was loaded.")
+
+    for asked in ({"quant": "q9_z"}, {"beside": "Small:q9_z"}):
+        with pytest.raises(JobError, match="this host has no Q9_Z file"):
+            measured(JOB, config, **SMALL_SET | asked)

@@ -26,6 +26,7 @@ def named_model(entry: str) -> NamedModel:
         raise ValueError(
             f"{entry[:80]!r} is not MODEL:QUANT, such as Qwen/Qwen3-4B-GGUF:Q4_K_M"
         )
+    quant = quant.upper()  # as the job's own is
     if re.fullmatch(REPOSITORY_PATTERN, model):
         name = model_of_repository(model)
         return NamedModel(model=name, repository=model, quant=quant)

@@ -11,7 +11,7 @@ from results.queries.past import listed_now
 USUAL_PRICE_PER_KWH = 0.15
 USUAL_USERS = 100
 
-Merit = Literal["largest", "fastest", "soonest", "cheapest"]
+Merit = Literal["largest", "made for code", "fastest", "soonest", "cheapest"]
 
 
 class Use(NamedTuple):
@@ -24,7 +24,13 @@ class Use(NamedTuple):
 
 USES = {
     "chat": Use("chat", 500, 300, 20, ("largest", "fastest", "cheapest")),
-    "code": Use("code", 8000, 800, 30, ("largest", "soonest", "fastest", "cheapest")),
+    "code": Use(
+        "code",
+        8000,
+        800,
+        30,
+        ("largest", "made for code", "soonest", "fastest", "cheapest"),
+    ),
     "documents": Use(
         "long documents", 32_768, 500, 10, ("soonest", "largest", "fastest", "cheapest")
     ),

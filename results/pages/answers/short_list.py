@@ -58,8 +58,10 @@ def _winner(
         sized = [offer for offer in fastest_first if offer.figure.model.params_b]
         if len({offer.figure.model.params_b for offer in sized}) < 2:
             return None
-        usable = [one for one in sized if (one.stream_tps or 0) >= wanted.usable_tps]
-        return max(usable, key=lambda one: one.figure.model.params_b or 0, default=None)
+        return _largest_usable(sized, wanted)
+    if merit == "made for code":
+        coders = [one for one in fastest_first if "code" in one.figure.model.use_list]
+        return _largest_usable(coders, wanted)
     amounts = [
         ((offer.total if merit == "soonest" else offer.cost).amount, offer)
         for offer in fastest_first
@@ -68,10 +70,16 @@ def _winner(
     return min(known, key=lambda pair: pair[0])[1] if len(known) > 1 else None
 
 
+def _largest_usable(offers: list[Offer], wanted: Requirements) -> Offer | None:
+    usable = [one for one in offers if (one.stream_tps or 0) >= wanted.usable_tps]
+    return max(usable, key=lambda one: one.figure.model.params_b or 0, default=None)
+
+
 def reason(pick: Pick, rivals: list[Offer], wanted: Requirements) -> str:
     """Say why an offer is listed. A superlative holds among the settled of its kind."""
     words: dict[Merit, str] = {
         "largest": f"the largest model that keeps {wanted.usable_tps:g} tok/s",
+        "made for code": "the largest usable one that is made for code",
         "fastest": "the most tokens in all" if wanted.users else "the fastest writer",
         "soonest": "the soonest to finish an answer",
         "cheapest": "the cheapest in electricity",

@@ -49,6 +49,16 @@ def test_the_list_has_five_models_at_most_each_with_its_reason(client):
     assert len(rankings(client)["fits"]) == 7
 
 
+def test_a_model_that_is_made_for_code_is_listed_for_code(client):
+    models_of_sizes({1: 400, 3: 200, 4: 150, 8: 90, 14: 50, 24: 35, 70: 9})
+    for name in ("M3", "M14", "M70"):
+        correct("catalog", model=name, field="uses", to="code")
+    second = short(client, use="code", prompt=100)[1]
+    assert second["Model"].text == "M14"
+    assert second["Why"].text == "The largest usable one that is made for code."
+    assert "M14" not in texts(short(client), "Model")
+
+
 def test_the_time_and_the_cost_follow_from_the_figures(client):
     sustained = {"run": "s", "protocol": "sustained"}
     watts = sustained | {"metric": "power_w", "value": 360, "n": 20}

@@ -72,6 +72,14 @@ def duration(seconds: float) -> str:
     return f"{minutes // 60}h {minutes % 60}m"
 
 
+def size(count: float) -> str:
+    """Write a number of bytes in binary units. Django's filter calls a MiB "MB"."""
+    for unit, power in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
+        if count >= 2**power:
+            return f"{count / 2**power:,.1f}\N{NO-BREAK SPACE}{unit}"
+    return f"{count:.0f}\N{NO-BREAK SPACE}bytes"
+
+
 def speed(tps: float) -> str:
     """Write a computed speed with the digits that a measured one would show."""
     return number(f"{tps:.6f}", "decode_tps")

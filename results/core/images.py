@@ -8,14 +8,12 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from results.core.errors import RefusalError
 from results.core.records import sha256
 
-MAX_MEGABYTES = 10
-MAX_BYTES = MAX_MEGABYTES * 2**20
+MAX_MIB = 10
+MAX_BYTES = MAX_MIB * 2**20
 MAX_MEGAPIXELS = 50
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 ACCEPT = "image/png,image/jpeg,image/webp,image/gif"  # for a file input
-LIMITS = (
-    f"PNG, JPEG, WebP or GIF, up to {MAX_MEGABYTES} MB and {MAX_MEGAPIXELS} megapixels."
-)
+LIMITS = f"PNG, JPEG, WebP or GIF, up to {MAX_MIB} MiB and {MAX_MEGAPIXELS} megapixels."
 # A phone's JPEG can be an MPO. All else is written as PNG, which loses nothing.
 LOSSY = {"JPEG": "JPEG", "MPO": "JPEG", "WEBP": "WEBP"}
 QUALITY = 88
@@ -35,7 +33,7 @@ def reencode(upload: bytes, longest_side: int) -> Picture:
     Of an animation, only the first frame is kept.
     """
     if len(upload) > MAX_BYTES:
-        raise RefusalError(f"The image is larger than {MAX_MEGABYTES} MB.")
+        raise RefusalError(f"The image is larger than {MAX_MIB} MiB.")
     try:
         original = Image.open(BytesIO(upload), formats=FORMATS)
         if original.width * original.height > MAX_MEGAPIXELS * 10**6:

@@ -69,9 +69,8 @@ def figure(
     html = _figure_link(version)
     used.add(version.qualifier)
     if version.corrected_from:
-        used.add("corrected")
         old_value = display.number(version.corrected_from, version.metric)
-        html = f"<del>{escape(old_value)}</del> {html}"
+        html = struck(old_value, used) + html
     if with_flags:
         html += marks(version.flags, used)
     if version.findings:
@@ -79,6 +78,14 @@ def figure(
         messages = " ".join(finding.message for finding in version.findings)
         html += _mark(Mark(MARKS["finding"].sign, messages))
     return html
+
+
+def struck(old_value: str, used: set[str]) -> str:
+    """Return what stands before a corrected value, or "" if there is no old one."""
+    if not old_value:
+        return ""
+    used.add("corrected")
+    return f"<del>{escape(old_value)}</del> "
 
 
 def _figure_link(version: ReadableFigure) -> str:

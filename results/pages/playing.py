@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from results.core import display
+from results.core.circumstances import circumstances
 from results.core.vocabulary.metrics import THROUGHPUT, WORDS_PER_TOKEN
 from results.core.vocabulary.protocols import PROTOCOLS
 from results.estimates.carrying import Carrier, Reading, pairing_of
@@ -91,8 +92,8 @@ def _when(stream: FigureVersion) -> Sentence:
     """Return the words that keep a speed from being taken for the setup's plain one."""
     if shared := circumstance(stream):
         return Sentence(", {}", shared)
-    if PROTOCOLS[stream.protocol].shown_apart and stream.scenario:
-        return Sentence(", in “{}”", stream.scenario)
+    if PROTOCOLS[stream.protocol].shown_apart:
+        return Sentence(", {}", circumstances(stream))
     return Sentence("")
 
 
@@ -106,6 +107,8 @@ def _stream_speed(
         # A shared card's total is of several models, and no one reader's speed.
         own = [one for one in timed if one.metric != THROUGHPUT]
         timed = [one for one in own if one.scenario == figure.scenario]
+    elif any(one.scenario == figure.scenario for one in timed):
+        timed = [one for one in timed if one.scenario == figure.scenario]
     if figure in timed and figure.metric != THROUGHPUT:
         return figure
 
@@ -128,6 +131,8 @@ def _pace(stream: FigureVersion) -> Cell:
 def _measured_wait(
     figure: FigureVersion, stream: FigureVersion, of_run: list[FigureVersion]
 ) -> Reading | None:
+    if figure.metric == "warm_ttft_ms" and figure.value:
+        return Reading(figure.value / 1000, figure, True)
     waits = [one for one in of_run if one.metric == "ttft_ms" and one.value]
     beside = [figure] if figure in waits else []
     beside += [one for one in waits if one.workload == stream.workload]
@@ -167,6 +172,9 @@ def _about(wait: Reading | None, prompt: int) -> Sentence:
     if wait is None:
         return Sentence("Its wait was not measured, so the text starts at once.")
     cell = wait_cell(wait)
+    if wait.figure and wait.figure.metric == "warm_ttft_ms":
+        words = "It starts after the measured wait of {}, at {}."
+        return Sentence(words, cell, circumstances(wait.figure))
     if wait.is_measured:
         return Sentence("It starts after the measured wait of {}.", cell)
     words = "It starts after {}, the time to read {} tokens."

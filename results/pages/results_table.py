@@ -6,8 +6,8 @@ from urllib.parse import quote_plus
 from django.http import HttpRequest
 from django.utils.safestring import SafeString
 
-from results.core import display
-from results.core.vocabulary.metrics import METRICS, TABLE_SPEEDS
+from results.core.circumstances import caption
+from results.core.vocabulary.metrics import TABLE_SPEEDS
 from results.pages.answers.parts import counted, parameters
 from results.pages.query_string import open_query, without_value
 from results.pages.tables import Cell, Column, Link, Table
@@ -99,10 +99,7 @@ def in_place_of_speeds(row: ResultRow) -> Cell:
     figure = row.instead
     if figure is None:
         return Cell("no speed", gap=True, span=len(TABLE_SPEEDS))
-    words = [display.workload(figure)]
-    if metric := METRICS.get(figure.metric):
-        words.insert(0, f"{metric.unit} {metric.label_in_a_sentence}")
-    below = ", ".join(filter(None, words))
+    below = caption(figure)
     return Cell(figure=figure, marks=figure.flags, below=below, span=len(TABLE_SPEEDS))
 
 

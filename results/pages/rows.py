@@ -98,7 +98,8 @@ def _value(cell: Cell, column: Column, marks_used: set[str]) -> str:
         return "" if column.actions else markup.BLANK
     style = _text_style(cell, column)
     if cell.url:
-        return markup.link(cell.text, cell.url, style)
+        old_value = markup.struck(cell.old_text, marks_used)
+        return old_value + markup.link(cell.text, cell.url, style)
     return f'<span class="{style}">{escape(cell.text)}</span>'
 
 

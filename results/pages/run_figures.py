@@ -1,13 +1,16 @@
 """The table of a run's own figures, and what its page says of them."""
 
 from results.core import display
+from results.core.circumstances import circumstances
 from results.core.shares import interval_of
 from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS
+from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion, Run
 from results.pages.answers.parts import counted, shown, tickable
 from results.pages.listing import Listing, Row, each
 from results.pages.sentences import Sentence, listed
 from results.pages.tables import Cell, Column, Link
+from results.queries.highlights import subject_of
 
 COLUMNS = [
     Column("Metric"),
@@ -95,6 +98,9 @@ def _note(figure: FigureVersion) -> Cell:
 
 
 def headline_figures(figures: list[FigureVersion]) -> list[FigureVersion]:
+    subject = subject_of(figures)
+    if subject and subject.outcome == "ok":
+        return [subject]
     standing = [one for one in figures if one.outcome == "ok" and not one.withdrawn]
     headlines = [figure for figure in standing if figure.headline]
     return (headlines or standing[:1])[:MOST_CLAIMED]
@@ -105,7 +111,9 @@ def about_the_run(run: Run, figures: list[FigureVersion]) -> Sentence:
     for figure in headline_figures(figures):
         metric = METRICS[figure.metric]
         words = f"{metric.unit} {metric.label_in_a_sentence}"
-        if not figure.headline and display.workload(figure):
+        if PROTOCOLS[figure.protocol].shown_apart:
+            words += f" ({circumstances(figure)})"
+        elif not figure.headline and display.workload(figure):
             words += f" ({display.workload(figure)})"
         results.append(Sentence("{} {}", shown(figure), words))
     if not results:

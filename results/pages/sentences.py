@@ -52,6 +52,7 @@ def _html(part: Part, marks_used: set[str]) -> str:
     if part.url:
         style = "name" if part.number is None else "figure"
         html = markup.link(part.words, part.url, style)
+    html = markup.struck(part.old_text, marks_used) + html
     return html + markup.marks(part.marks, marks_used)
 
 

@@ -31,6 +31,7 @@ class Cell:
     url: str = ""
     figure: ReadableFigure | None = None
     number: float | None = None  # what sorts it, and what the CSV gives for the text
+    old_text: str = ""  # what the text was before one of its figures was corrected
     marks: str = ""
     below: str = ""
     below_url: str = ""

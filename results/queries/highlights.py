@@ -3,6 +3,7 @@
 from results.core.batches import grouped
 from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion
+from workers.contract import BARE, part_and_tasks
 
 HIGHLIGHTS = (
     "total_output_tps",
@@ -17,9 +18,29 @@ HIGHLIGHTS = (
 
 def highlight(of_run: list[FigureVersion]) -> FigureVersion | None:
     standing = [one for one in of_run if one.value is not None and not one.withdrawn]
-    if standing and PROTOCOLS[standing[0].protocol].shown_apart:
-        return next((figure for figure in standing if figure.headline), standing[0])
-    return _deepest_decode(standing) or _largest_highlight(standing)
+    return (
+        subject_of(of_run) or _deepest_decode(standing) or _largest_highlight(standing)
+    )
+
+
+def subject_of(of_run: list[FigureVersion]) -> FigureVersion | None:
+    """Return the figure that a run is about, if its protocol is shown apart."""
+    kept = [figure for figure in of_run if not figure.withdrawn]
+    if not kept or not PROTOCOLS[kept[0].protocol].shown_apart:
+        return None
+    for figure in kept:
+        # Even as a gap, since a set that does not fit is the result.
+        if (figure.metric, figure.scenario) == ("decode_tps", "together"):
+            return figure
+    standing = [figure for figure in kept if figure.value is not None]
+    if shares := [figure for figure in standing if figure.metric == "accuracy_pct"]:
+        return max(shares, key=_difficulty)
+    return max(standing, key=lambda figure: figure.headline, default=None)
+
+
+def _difficulty(share: FigureVersion) -> tuple[int, bool]:
+    """Put the longest prompt first, and a harness before the bare endpoint."""
+    return share.depth or 0, part_and_tasks(share.scenario)[0] != BARE
 
 
 def _deepest_decode(figures: list[FigureVersion]) -> FigureVersion | None:

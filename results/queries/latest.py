@@ -2,9 +2,11 @@
 
 from django.db.models import Exists, OuterRef
 
+from results.core.batches import grouped
 from results.models import FigureVersion, Run, Source
 from results.queries.catalog_index import catalog_index
 from results.queries.findings import attach_findings
+from results.queries.highlights import subject_of
 
 
 def latest_lab_figures(
@@ -15,17 +17,17 @@ def latest_lab_figures(
     of_lab = figures.filter(source__kind=Source.Kind.LAB)
     with_figures = Exists(of_lab.filter(run=OuterRef("pk")))
     newest = Run.objects.filter(with_figures).order_by("-pk").values("pk")[:count]
-    by_run = {}
-    for figure in sorted(figures.filter(run__in=newest).with_names(), key=_best_last):
-        by_run[figure.run_id] = figure
-    latest = list(by_run.values())
+    of_runs = (
+        figures.filter(run__in=newest).with_names().order_by("-run_id", "figure_id")
+    )
+    by_run = grouped(of_runs, lambda figure: figure.run_id)
+    latest = [
+        subject_of(own) or max(reversed(own), key=_merit) for own in by_run.values()
+    ]
     catalog_index(audit_number).rewind_catalog_of(latest)
     attach_findings(latest, audit_number)
     return latest
 
 
-def _best_last(figure: FigureVersion) -> tuple[int, bool, bool, bool]:
-    """Order runs from the newest, with the figure to show last in each."""
-    is_decode = figure.metric == "decode_tps"
-    is_accuracy = figure.metric == "accuracy_pct" and figure.outcome == "ok"
-    return (-figure.run_id, figure.headline, is_decode, is_accuracy)
+def _merit(figure: FigureVersion) -> tuple[bool, bool]:
+    return figure.headline, figure.metric == "decode_tps"

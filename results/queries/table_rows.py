@@ -116,7 +116,7 @@ def _attach_what_else(rows: list[ResultRow], filters: TableFilter) -> None:
         filters.visible,
         setup__in=[row.setup for row in rows],
         run__in=[run_id for row in rows for run_id in row.newest_runs.values()],
-    )
+    ).order_by("figure_id")
     by_run = grouped(load(of_rows, filters.names), lambda figure: figure.run_id)
     for row in rows:
         figures = by_run.get(max(row.newest_runs.values()), [])

@@ -7,6 +7,7 @@ from django.utils.html import json_script
 from django.utils.safestring import SafeString
 
 from results.core import display
+from results.core.circumstances import circumstances
 from results.core.figures import ReadableFigure
 from results.core.vocabulary.metrics import METRICS, Metric
 from results.core.vocabulary.protocols import PROTOCOLS
@@ -20,6 +21,8 @@ register = template.Library()
 register.simple_tag(change_in_words)
 register.filter("plain", display.plain)
 register.filter("workload", display.workload)
+register.filter("circumstances", circumstances)
+register.filter("size", display.size)
 register.filter("duration", display.duration)
 register.filter("rough", display.rough)
 register.filter("between", display.between)

@@ -6,6 +6,7 @@ from django.utils.text import Truncator
 from django.views.decorators.cache import cache_control
 
 from results.core import display
+from results.core.circumstances import circumstances
 from results.core.vocabulary.metrics import METRICS
 from results.models import FigureVersion, Source
 from results.queries.lab import this_lab
@@ -55,12 +56,12 @@ def _value(figure: FigureVersion) -> str:
     if figure.withdrawn:
         return "withdrawn"
     if figure.outcome != "ok":
-        return figure.outcome
+        where = NOT_IN_XML.sub("", circumstances(figure))
+        return f"{figure.outcome}, {where}" if where else figure.outcome
     metric = METRICS[figure.metric]
     remarks = [
         f"{display.value_text(figure)} {metric.unit} {metric.label_in_a_sentence}",
-        f"depth {figure.depth:,}" if figure.depth else "",
-        f"{figure.concurrency:,} streams" if (figure.concurrency or 1) > 1 else "",
+        NOT_IN_XML.sub("", circumstances(figure)),
         "spilled" if figure.protocol == "spill" else "",
         "corrected" if figure.corrected_from else "",
         "" if figure.settled else "not settled",

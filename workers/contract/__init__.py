@@ -7,7 +7,7 @@ from workers.contract.deriving.intervals import Summary, paired_margin, unpaired
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.runs import Derived, derive, evidence_of_runs
 from workers.contract.deriving.scoring import Verdict, answer_given, verdict_of
-from workers.contract.deriving.starts import CHANGE_PREFIX
+from workers.contract.deriving.starts import CHANGE_PREFIX, STARTS_LEFT_OUT
 from workers.contract.deriving.throttling import (
     readings_during,
     reasons_for_slowing,
@@ -125,6 +125,7 @@ __all__ = [
     "RULES",
     "SOLVED_PCT",
     "SPEEDS",
+    "STARTS_LEFT_OUT",
     "VARIANTS",
     "WAKE_TASK",
     "WORKER_STOPPED",

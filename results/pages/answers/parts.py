@@ -91,10 +91,18 @@ def counted(number: float | None, url: str = "") -> Cell:
     return Cell() if number is None else Cell(f"{number:,.10g}", url, number=number)
 
 
+def value_before(figure: FigureVersion) -> float | None:
+    """Return the number that a correction replaced, unless there is none."""
+    is_number = figure.corrected_from and "–" not in figure.corrected_from
+    return float(figure.corrected_from) if is_number else None
+
+
 def waited(wait: FigureVersion | None) -> Cell:
     """Return a time to first token in seconds or minutes."""
     if wait and wait.value and not wait.withdrawn:
-        return computed(wait.value / 1000, display.duration, wait)
+        old = value_before(wait)
+        old_text = display.duration(old / 1000) if old else ""
+        return computed(wait.value / 1000, display.duration, wait, old_text=old_text)
     return shown(wait)
 
 

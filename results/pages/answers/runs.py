@@ -5,6 +5,7 @@ from typing import Any
 
 from results.core import display
 from results.core.batches import grouped
+from results.core.circumstances import caption
 from results.core.vocabulary.metrics import METRICS, TABLE_SPEEDS
 from results.models import FigureVersion, Source
 from results.models.figures import VersionQuerySet
@@ -93,8 +94,4 @@ def _run_row(figures: list[FigureVersion], by_machine: bool) -> Row:
 
 def _highlight(figures: list[FigureVersion]) -> Cell:
     figure = highlight(figures)
-    if figure is None:
-        return Cell()
-    metric = METRICS[figure.metric]
-    words = [f"{metric.unit} {metric.label_in_a_sentence}", display.workload(figure)]
-    return shown(figure, below=", ".join(part for part in words if part))
+    return shown(figure, below=caption(figure)) if figure else Cell()

@@ -11,6 +11,7 @@ from results.core.batches import batched, grouped
 from results.core.records import config_settings
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
+from results.pages.answers.parts import value_before
 from results.pages.answers.scope import Scope
 
 SHARING = Q(rankable=False, protocol="coresidency")
@@ -83,6 +84,7 @@ class Amount(NamedTuple):
 
     value: float
     figures: list[FigureVersion]
+    old_value: float | None = None  # of a sum, before its figures were corrected
 
     def per(self, divisor: "Amount | float | None") -> "Amount | None":
         if not isinstance(divisor, Amount):
@@ -95,10 +97,15 @@ class Amount(NamedTuple):
 def sum_of(figures: Sequence[FigureVersion | None]) -> Amount | None:
     """Add figures up, unless one of them is missing or has no value."""
     total = Amount(0, [])
+    corrections = []
     for figure in figures:
         if figure is None or figure.value is None or figure.withdrawn:
             return None
         total = Amount(total.value + figure.value, [*total.figures, figure])
+        if (old := value_before(figure)) is not None:
+            corrections.append(figure.value - old)
+    if corrections:
+        return total._replace(old_value=total.value - sum(corrections))
     return total
 
 

@@ -268,7 +268,8 @@ def _gap(words: str) -> Cell:
 def _cell(amount: Amount | None, text: Callable[[float], str], gap: str = "") -> Cell:
     if amount is None:
         return _gap(gap) if gap else Cell()
-    return computed(amount.value, text, *amount.figures)
+    old_text = "" if amount.old_value is None else text(amount.old_value)
+    return computed(amount.value, text, *amount.figures, old_text=old_text)
 
 
 def _speed(amount: Amount | None) -> Cell:

@@ -3,6 +3,7 @@
 from django.db.models import Q
 
 from results.core.batches import grouped
+from results.core.circumstances import STARTS, changed_from, circumstances
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
@@ -25,7 +26,7 @@ from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
 from results.queries.selection import STANDING, best_first, representatives
-from workers.contract import CHANGE_PREFIX
+from workers.contract import STARTS_LEFT_OUT
 
 # A gap is shown too, since it says why no start was cold.
 SWAPS = Q(rankable=False, protocol="swap", metric="swap_s", withdrawn=False)
@@ -38,7 +39,6 @@ STORAGE = {
     "network": "network",
     "ram": "memory",
 }
-STARTS = {"cold": "cold from disk", "warm": "warm from the page cache"}
 COLUMNS = [
     Column("Model"),
     Column("Hardware"),
@@ -130,17 +130,10 @@ def _other_starts(best: FigureVersion, own: list[FigureVersion]) -> list[Sentenc
             sentences.append(Sentence("{}", time.note))
         elif time.scenario == "warm":
             sentences.append(Sentence("Warm, it takes {} s.", shown(time)))
-        elif other := _changed_from(time):
+        elif other := changed_from(time):
             words = "Changing from {} takes {} s."
             sentences.append(Sentence(words, other, shown(time)))
     return sentences
-
-
-def _changed_from(time: FigureVersion) -> str:
-    """Return the model and quant that had to stop, or "" if none had to."""
-    if not time.scenario.startswith(CHANGE_PREFIX):
-        return ""
-    return " ".join(time.scenario.removeprefix(CHANGE_PREFIX).rsplit(":", 1))
 
 
 def _rows(own: list[FigureVersion]) -> list[Row]:
@@ -148,7 +141,10 @@ def _rows(own: list[FigureVersion]) -> list[Row]:
     by_scenario = {time.scenario: time for time in own}
     storage = STORAGE.get(first.settings.get("storage", ""))
     notes = [time.note for time in own if time.outcome != "ok"]
-    changes: list[FigureVersion | None] = [time for time in own if _changed_from(time)]
+    for time in own:
+        if STARTS_LEFT_OUT in time.note:
+            notes.append(f"Timed {circumstances(time)}: {time.note}")
+    changes: list[FigureVersion | None] = [time for time in own if changed_from(time)]
     return [
         [
             named(first.model, dotted(first.quant, first.engine)),
@@ -157,7 +153,7 @@ def _rows(own: list[FigureVersion]) -> list[Row]:
             shown(by_scenario.get("cold")),
             shown(by_scenario.get("warm")),
             shown(change),
-            Cell(_changed_from(change) if change else ""),
+            Cell(changed_from(change) if change else ""),
             Cell(" ".join(dict.fromkeys(notes))),
         ]
         for change in changes or [None]
@@ -169,7 +165,7 @@ def _chart(setups: list[list[FigureVersion]]) -> Chart:
     for own in setups:
         for time in own:
             label = f"{time.model} {time.quant}, {time.hardware}"
-            series = "changing" if _changed_from(time) else time.scenario
+            series = "changing" if changed_from(time) else time.scenario
             spread = charts.spread_of(time)
             bars.append(
                 charts.Bar(label, time.value or 0, series, time.settled, spread)

@@ -47,3 +47,11 @@ def test_a_workload_names_only_what_is_stated(made):
 
 def test_a_figure_leads_to_its_place_on_its_runs_page(made):
     assert made().get_absolute_url() == "/runs/1/#figure-2"
+
+
+@pytest.mark.parametrize(
+    ("count", "text"),
+    [(145_007_456, "138.3 MiB"), (5 * 2**30, "5.0 GiB"), (900, "900 bytes")],
+)
+def test_a_size_is_in_the_unit_that_it_names(count, text):
+    assert display.size(count).split() == text.split()

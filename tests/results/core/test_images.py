@@ -57,7 +57,7 @@ def test_sixteen_bit_grey_stays_grey():
         (encoded("TIFF"), "not a PNG"),
         (encoded(size=(300, 300))[:-200], "damaged"),
         (encoded(size=(8000, 7000), mode="1", colour=0), "50 megapixels"),
-        (bytes(images.MAX_BYTES + 1), "10 MB"),
+        (bytes(images.MAX_BYTES + 1), "10 MiB"),
     ],
     ids=["svg", "empty", "tiff", "cut", "pixels", "bytes"],
 )

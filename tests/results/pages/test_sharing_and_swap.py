@@ -11,7 +11,7 @@ from results.verifying.write_archive import open_archive
 from tests.results.pages.reading import row_of, said, tables, texts
 from tests.support.builders import correct, figure, load, problems, sheet, table
 from tests.support.pages import html_of, words
-from tests.support.shared_receipts import as_bytes, phase, shared_card, swap
+from tests.support.shared_receipts import as_bytes, phase, shared_card, start, swap
 
 pytestmark = pytest.mark.django_db
 
@@ -136,8 +136,8 @@ def test_the_gate_doubts_a_hard_case_that_beats_the_easy_one():
     shared = shared_card()
     shared.passes[0].phases[1] = phase("idle", 1, 4)
     swapped = swap(cold_s=2, warm_s=8)
-    for start in swapped.passes[0].starts:
-        start.load_s = 5
+    for each in swapped.passes[0].starts:
+        each.load_s = 5
 
     publish(shared, swapped)
 
@@ -232,3 +232,41 @@ def test_a_withdrawn_total_is_not_said_never_to_have_run(client):
     page = client.get("/sharing/").text
     assert "withdrawn" in page
     assert "did not run" not in page
+
+
+@pytest.mark.parametrize(
+    ("scenario", "struck"),
+    [("together", ["75.0"] * 3), ("alone", ["150.0"] * 3)],
+)
+def test_a_corrected_total_shows_its_old_value(client, scenario, struck):
+    publish(shared_card())
+    total = figure(model__name="Big", metric="total_output_tps", scenario=scenario)
+    correct("value", figure=total.figure_id, new_value="60.0")
+
+    page = html_of(client.get("/sharing/"))
+
+    assert [old.text for old in page.select("del:has(+ a)")] == struck
+
+
+def test_a_corrected_wait_and_start_show_their_old_values(client):
+    publish(shared_card(), swap())
+    wait = figure(model__name="Big", metric="ttft_ms", scenario="idle")
+    correct("value", figure=wait.figure_id, new_value="300")
+    cold = figure(metric="swap_s", scenario="cold")
+    correct("value", figure=cold.figure_id, new_value="9.0")
+
+    for path, struck in (("/sharing/", {"0.2s"}), ("/swap/", {"8.00"})):
+        assert {
+            old.text for old in html_of(client.get(path)).select("del:has(+ a)")
+        } == struck
+
+
+def test_a_start_that_is_left_out_has_its_cause(client):
+    swapped = swap()
+    swapped.passes[0].starts[0] = start("cold", 1, 0.4)
+    publish(swapped)
+
+    [row] = tables(client, "/swap/")["swaps"]
+
+    assert row["Cold"].text == "8.00"
+    assert "1 of 2 starts are left out. One was not cold: 40% of" in row["Note"].text

@@ -10,6 +10,8 @@ MOST_RESIDENT_WHEN_COLD = 0.01
 LEAST_RESIDENT_WHEN_WARM = 0.95
 CHANGE_PREFIX = "from "  # of the scenario, before the model that was stopped
 LONGEST_SCENARIO = 80
+STARTS_LEFT_OUT = "starts are left out"
+NO_START = "No start"  # opens the reason why one was not cold or warm
 # It has a cache of its own, which eviction does not reach and mincore does not show.
 CACHES_UNSEEN = ("zfs",)
 
@@ -24,14 +26,14 @@ def why_unlike_its_name(start: Start, record: Pass) -> str:
         return ""
     if share >= LEAST_RESIDENT_WHEN_WARM:
         return ""
-    return f"No start was warm: the page cache keeps only {share:.0%} of the weights."
+    return f"{NO_START} was warm: the page cache keeps only {share:.0%} of the weights."
 
 
 def why_not_cold(share: float | None, file_system: str) -> str:
     if file_system in CACHES_UNSEEN:
-        return f"No start was cold: {file_system} has a cache that cannot be emptied."
+        return f"{NO_START} was cold: {file_system} has a cache that cannot be emptied."
     if share is None:
-        return "No start was cold: the host cannot tell what its page cache holds."
+        return f"{NO_START} was cold: the host cannot tell what its page cache holds."
     if share <= MOST_RESIDENT_WHEN_COLD:
         return ""
     if file_system in ("tmpfs", "ramfs"):
@@ -41,7 +43,7 @@ def why_not_cold(share: float | None, file_system: str) -> str:
             "Only Linux can evict them, and only if the worker's user owns the file "
             "and no other program has it mapped."
         )
-    return f"No start was cold: {share:.0%} of the weights stayed in memory. {cause}"
+    return f"{NO_START} was cold: {share:.0%} of the weights stayed in memory. {cause}"
 
 
 def start_points(record: Pass) -> Iterator[Point]:
@@ -72,13 +74,17 @@ def _points_of(record: Pass, scenario: str, starts: list[Start]) -> Iterator[Poi
     if stops := [start.stop_s for start in timed if start.stop_s]:
         notes.append(f"Stopping the other model took {statistics.fmean(stops):.2f} s.")
     if len(timed) < len(starts):
-        notes.append(
-            f"{len(starts) - len(timed)} of {len(starts)} starts are left out."
-        )
+        notes.append(_about_the_untimed(starts, record))
     point.note = " ".join(filter(None, notes))
     yield summarised(point, [_seconds(start) for start in timed])
     if loads := [start.load_s for start in timed if start.load_s is not None]:
         yield summarised(Point("load_s", scenario=scenario), loads)
+
+
+def _about_the_untimed(starts: list[Start], record: Pass) -> str:
+    reasons = list(filter(None, (_why_untimed(start, record) for start in starts)))
+    first = reasons[0].replace(NO_START + " was", "One was not", 1)
+    return f"{len(reasons)} of {len(starts)} {STARTS_LEFT_OUT}. {first}"
 
 
 def _why_untimed(start: Start, record: Pass) -> str:

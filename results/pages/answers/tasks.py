@@ -136,7 +136,7 @@ def about_the_unfinished(shares: Iterable[FigureVersion], table: str) -> list[Se
     runs = {share.run_id for share in shares if is_unfinished(share)}
     words = (
         "The time ran out in {}, and a share of only some of the tasks is not ranked. "
-        "Ask for fewer tasks, or a larger budget_s."
+        "Ask for fewer tasks, or give them more time."
     )
     return [Sentence(words, count_of(len(runs), "run", table))] if runs else []
 

@@ -86,10 +86,12 @@ def test_the_budget_keeps_the_tasks_that_are_done(slowly):
     assert flagged == {"accuracy_pct", "task_tokens", "task_s"}
 
 
-def test_an_experiments_configs_share_the_hosts_limit(slowly):
+def test_an_experiments_configs_share_the_hosts_limit(slowly, config):
+    config.job_timeout_s = 12.5 * HOUR
+
     _, runs = slowly("accuracy", thinking="on")
 
-    # Nine tenths of half of 12 hours, and then of the 7 or 6 that are left.
+    # Nine tenths of half of that, and then of the 6.5 hours that are left.
     assert [accuracy.n for run in runs for accuracy in accuracies(run)] == [5, 5]
     assert "the host's limit on a job" in accuracies(runs[1])[0].note
 

@@ -210,7 +210,10 @@ def _progress_of_its_item(asked: Request) -> Progress | None:
 def _jobs_with_figures(asked: Request) -> list[Job]:
     public_figures = FigureVersion.objects.public().order_by("figure_id")
     jobs = asked.jobs.select_related("candidate", "hardware").prefetch_related(
-        "attempts", Prefetch("runs__versions", public_figures)
+        "attempts",
+        "runs__baseline",
+        "runs__source",
+        Prefetch("runs__versions", public_figures),
     )
     figures: list[FigureVersion] = []
     for job in jobs:

@@ -24,6 +24,7 @@ from results.models import (
 from results.models.embargo import hiding_embargoed
 from results.pages.answers.scope import Scope
 from results.pages.plan_words import plan_lines
+from results.pages.playing import STREAM_METRICS
 from results.pages.recordings import recordings_of
 from results.pages.run_figures import about_the_run, figure_listing, headline_figures
 from results.pages.run_sharing import about_its_sharing
@@ -88,6 +89,7 @@ def _run_page(request: HttpRequest, run: Run) -> HttpResponseBase:
         "description": f"{says} From {run.source}. {evidence}",
         "tables": scope.tables.tables([listing]),
         "shared": headline_figures(figures)[:1] if is_public else [],
+        "can_be_played": any(figure.metric in STREAM_METRICS for figure in figures),
         "changes": page_within(
             CHANGES_BYTES, changes, _change_text, asked("corrections")
         ),

@@ -296,3 +296,13 @@ def test_a_reviewers_queue_has_what_readers_do_not_see(client, admin_client):
     assert "Tiny" not in client.get("/requests/").text
     assert "readers do not see it here" in admin_client.get("/requests/").text
     assert "has no public repository" in admin_client.get("/desk/").text
+
+
+def test_a_finished_experiment_leads_to_its_verdict(client, host):
+    request = approved(options={"threads": 2})
+    host.finish_next_job()
+
+    page = html_of(client.get(request.get_absolute_url()))
+
+    [link] = page.find_all("a", string="What the variant changed")
+    assert "threads=2" in client.get(link["href"]).text

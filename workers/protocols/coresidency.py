@@ -24,7 +24,7 @@ from workers.contract.receipt import (
 )
 from workers.contract.specs.beside import models_beside
 from workers.contract.specs.options import CoresidencyOptions
-from workers.core.errors import JobError, RefusedError
+from workers.core.errors import CrashError, JobError, RefusedError
 from workers.protocols.conversation import Conversation
 from workers.protocols.repeating import restarting
 from workers.protocols.session import Session, tokens_needed
@@ -112,11 +112,12 @@ class SharedCard:
         except JobError as error:
             self.tracker.check()
             # Each has just run alone, so only the others can keep one from starting.
-            did_not_start = len(talks) < len(self.members)
-            if did_not_start and (error.permanent or LACK_OF_MEMORY.search(str(error))):
+            has_ended = error.permanent or isinstance(error, CrashError)
+            lacks_memory = LACK_OF_MEMORY.search(str(error))
+            if len(talks) < len(self.members) and (has_ended or lacks_memory):
                 label = self.members[len(talks)].label
                 return f"The set does not fit: {label} did not load. {error}"
-            if LACK_OF_MEMORY.search(str(error)):
+            if lacks_memory:
                 return f"The set does not fit: it loaded, but could not run. {error}"
             raise
         return ""

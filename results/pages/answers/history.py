@@ -5,6 +5,7 @@ from typing import NamedTuple
 from results.core import display
 from results.core.batches import grouped
 from results.core.changes import Kind, judge
+from results.core.circumstances import circumstances
 from results.core.vocabulary.metrics import METRICS, Metric
 from results.models import FigureVersion, Run
 from results.pages.answers import charts
@@ -14,6 +15,7 @@ from results.pages.answers.scope import Scope
 from results.pages.listing import Listing, Row, each
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column
+from results.queries.highlights import subject_of
 from results.queries.selection import STANDING
 
 MEANINGS: dict[Kind, str] = {
@@ -35,14 +37,14 @@ class RunStep(NamedTuple):
 
 
 def history_of_run(scope: Scope, run_id: int) -> Answer | None:
-    """Follow a public run's setup, opening on its decode speed if it has one."""
+    """Follow a public run's setup, opening on what the run is about, or its decode."""
     run = Run.everything.filter(pk=run_id)  # unlike `run=`, it takes an id of any size
     of_run = scope.public_figures.filter(run__in=run).order_by("-headline", "figure_id")
     figures = scope.fetch(of_run)
     if not figures:
         return None
     decodes = [one for one in figures if one.headline and one.metric == "decode_tps"]
-    return setup_history(scope, (decodes or figures)[0])
+    return setup_history(scope, subject_of(figures) or (decodes or figures)[0])
 
 
 def setup_history(scope: Scope, of_run: FigureVersion) -> Answer:
@@ -128,6 +130,8 @@ def _claims(steps: list[RunStep], metric: Metric) -> list[Sentence]:
     judged = [step for step in steps if step.kind != "unsettled"]
     newest = (judged or steps)[-1].figure
     label, unit = metric.label_in_a_sentence, metric.unit
+    if words := circumstances(newest):
+        label += f" ({words})"
     now = Sentence("{} stands at {} {} {}", a_setup(newest), shown(newest), unit, label)
     if len(judged) < 2:
         return [Sentence("{}.", now), Sentence("A history takes two settled runs.")]

@@ -155,7 +155,9 @@ def _chart(chosen: SharedSet) -> Chart:
                 bars.append(
                     charts.Bar(name, decode.value, label, decode.settled, spread)
                 )
-    return charts.bars("Each model's decode", "tok/s", bars)
+    # With one scenario, there is no legend to name it.
+    title = "Each model's decode alone" if chosen.gap else "Each model's decode"
+    return charts.bars(title, "tok/s", bars)
 
 
 def _arrangements(chosen: SharedSet) -> Listing[Row]:

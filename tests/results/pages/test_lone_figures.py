@@ -3,6 +3,7 @@
 import pytest
 
 from results.models import FigureVersion, Run, Source
+from tests.results.pages.reading import said
 from tests.results.pages.test_tasks import contest, recalling, scoring
 from tests.support.builders import figure, load, sheet
 from tests.support.pages import html_of, words
@@ -35,7 +36,7 @@ def badge_of(client, figure_id):
     ],
     ids=["coresidency", "swap", "accuracy", "recall", "agent"],
 )
-def test_the_front_page_and_the_badge_agree(client, receipt, number, circumstances):
+def test_every_page_leads_with_the_same_figure(client, receipt, number, circumstances):
     load(receipt)
     Source.objects.update(kind=Source.Kind.LAB)
     run = Run.objects.earliest("pk")
@@ -47,6 +48,7 @@ def test_the_front_page_and_the_badge_agree(client, receipt, number, circumstanc
         words(front.select_one(".news .card")),
         words(front.select_one("tbody")),
         client.get(address).text,
+        said(client, f"/runs/{run.pk}/history/")[0],
     ):
         assert number in text
         assert circumstances in text
@@ -80,3 +82,11 @@ def test_a_warm_wait_is_played_and_shown_as_one(client):
 
     assert "wait of 0.12s, at depth 8,192, prefix cached" in played
     assert "depth 8,192, prefix cached" in badge_of(client, warm)
+
+
+def test_only_a_run_that_timed_an_answer_offers_to_play_it(client):
+    load(as_bytes(shared_card()), as_bytes(swap()))
+
+    for run in Run.objects.all():
+        is_offered = "Feel the speed" in client.get(run.get_absolute_url()).text
+        assert is_offered == (run.protocol == "coresidency")

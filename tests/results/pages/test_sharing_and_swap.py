@@ -59,6 +59,7 @@ def test_a_set_that_does_not_fit_leads_with_that(client):
 
     assert "could not run together on one Card A" in verdict
     assert "<b>no room</b>" in verdict
+    assert "decode alone" in client.get("/sharing/").text
     assert texts(tables(client, "/sharing/")["sets"], "Separate") == ["150.0"]
 
 

@@ -15,7 +15,7 @@ from workers.client.timing import Endpoint
 from workers.contract import JobSpec
 from workers.contract.receipt import Boot, Command
 from workers.core.config import EngineEntry, WeightsEntry
-from workers.core.errors import JobError, RefusedError, TransientError
+from workers.core.errors import CrashError, JobError, RefusedError, TransientError
 from workers.engines.base import Server
 from workers.engines.llama_cpp import LlamaCpp
 from workers.system import page_cache, processes
@@ -108,10 +108,11 @@ def test_each_model_gets_a_run_and_the_first_has_the_sets_figures(card, config):
     assert card.loaded == []
 
 
-def test_a_set_that_does_not_fit_is_a_result_in_the_engines_words(card, config):
+@pytest.mark.parametrize("error", [JobError(NO_ROOM), CrashError("Ended by SIGABRT.")])
+def test_a_set_that_does_not_fit_is_a_result_in_the_engines_words(card, config, error):
     def refuse_a_second(name):
         if card.loaded:
-            raise JobError(NO_ROOM)
+            raise error
         return 30
 
     card.on_load = refuse_a_second
@@ -122,7 +123,7 @@ def test_a_set_that_does_not_fit_is_a_result_in_the_engines_words(card, config):
         assert figures(run, "alone")["ttft_ms"].value
         together = figures(run, "together")["decode_tps"]
         assert together.outcome == "skipped"
-        assert together.note.endswith(f"Small:Q8_0 did not load. {NO_ROOM}")
+        assert together.note.endswith(f"Small:Q8_0 did not load. {error}")
 
 
 def test_a_fault_that_may_pass_is_not_taken_for_a_full_card(card, config):

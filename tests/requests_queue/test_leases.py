@@ -92,7 +92,7 @@ def test_progress_reaches_the_request_page(client, host, asked):
     )
     host.post(f"jobs/{job.id}/heartbeat/", progress)
     page = client.get(asked.get_absolute_url()).text
-    assert "Downloading tiny.gguf: 1.0\xa0MB of 1.0\xa0GB" in page
+    assert "Downloading tiny.gguf: 1.0\xa0MiB of 1.0\xa0GiB" in page
 
 
 def test_a_permanent_failure_shows_its_cause_and_is_not_retried(client, host, asked):

@@ -225,6 +225,22 @@ def test_a_failed_warm_pass_leaves_the_cold_figures(card, config):
     assert "No prefix cache" in figures(run, "")["warm_ttft_ms"].note
 
 
+def test_so_does_a_warm_pass_that_meets_the_time_limit(card, config, monkeypatch):
+    serve = card.serve
+
+    def serve_until_the_limit(engine, launch, tracker):
+        if launch.prefix_cache:
+            tracker.limit_job(0)
+        return serve(launch, tracker)
+
+    monkeypatch.setattr(LlamaCpp, "serve", serve_until_the_limit)
+
+    _, [run] = measured(JOB, config, protocol="depth", depth=200, output_tokens=12)
+
+    assert figures(run, "")["ttft_ms"].value
+    assert "this host's limit" in figures(run, "")["warm_ttft_ms"].note
+
+
 def test_a_quant_beside_is_judged_like_the_jobs_own_before_anything_runs(card, config):
     card.on_load = lambda name: pytest.fail(f"{name} was loaded.")
 

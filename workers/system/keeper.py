@@ -7,6 +7,7 @@ When the program ends, or stdin closes because the worker has died, it kills the
 
 import json
 import os
+import resource
 import select
 import signal
 import sys
@@ -137,6 +138,8 @@ def main() -> None:
     line = sys.stdin.readline()
     if not line.endswith("\n"):
         return  # the worker has died already
+    # An engine's core dump holds its weights and the host's secrets, and fills a disk.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     family = Family()
     try:
         ending: dict[str, Any] = {"exit_code": _keep(json.loads(line), family)}

@@ -114,6 +114,10 @@ def test_a_program_that_cannot_start_is_named(tmp_path):
         pass
 
 
+def test_an_engine_leaves_no_core_dump():
+    assert processes.run(["sh", "-c", "ulimit -Hc"], Tracker()).stdout == "0\n"
+
+
 def test_a_flood_on_stderr_leaves_its_ends_and_all_of_stdout():
     script = "echo first >&2; seq 2000000 >&2; echo last >&2; echo result"
     command = processes.run(["sh", "-c", script], Tracker())

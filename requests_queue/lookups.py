@@ -9,7 +9,6 @@ from django.utils import timezone
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
 from requests_queue.models import Candidate, Companion, Request
-from requests_queue.models.requests import NO_SUCH_QUANT
 from results.core.vocabulary.quants import estimated_gib, nominal_bits
 from results.estimates.hub import Listing
 from workers.contract import (
@@ -33,6 +32,7 @@ class HubFacts(TypedDict, total=False):
     licence: str
     gated: bool
     not_found: bool
+    lacks_its_quant: bool
     lookup_note: str
 
 
@@ -79,7 +79,7 @@ def _size_facts(candidate: Candidate | Companion, listing: Listing) -> HubFacts:
     ladder = candidate.request.options.get("quants") or [candidate.quant]
     for quant in ladder:
         if note := _why_not_to_be_had(quant, candidate.request.engine, listing):
-            return HubFacts(lookup_note=note)
+            return HubFacts(lookup_note=note, lacks_its_quant=True)
     quant = max(ladder, key=lambda one: nominal_bits(one) or 0)  # all of it must fit
     if gguf_files := files_of_quant(listing.sizes, quant):
         return HubFacts(size_gib=listing.size_of(gguf_files) / GIB)
@@ -101,11 +101,11 @@ def _why_not_to_be_had(quant: str, engine: str, listing: Listing) -> str:
     if files_of_quant(listing.sizes, quant):
         return ""
     if not tensor_files(listing.sizes):
-        return f"{NO_SUCH_QUANT} {quant} file and no safetensors."
+        return f"It has no {quant} file and no safetensors."
     if _loads_safetensors(engine) or quant in (AS_PUBLISHED, *CONVERTIBLE_QUANTS):
         return ""
     return (
-        f"{NO_SUCH_QUANT} {quant} file, and no worker can make one from its "
+        f"It has no {quant} file, and no worker can make one from its "
         f"safetensors. These can be made: {', '.join(CONVERTIBLE_QUANTS)}."
     )
 

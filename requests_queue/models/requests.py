@@ -18,7 +18,6 @@ from workers.contract import NamedModel, named_model
 
 # These settings are free text. Like the reason, they are public only after approval.
 READERS_WORDS = ("prompt", "draft_model")
-NO_SUCH_QUANT = "It has no"  # how a look-up's note begins, if it says that
 # These name something, and go when all that a reader typed is erased.
 NAMING_SETTINGS = ("beside", "build", "task_set", "variant")
 # These options say what is measured, where the others say how much of it.
@@ -317,6 +316,7 @@ class NamedWeights(models.Model):
     licence = models.CharField(max_length=200, blank=True)
     not_found = models.BooleanField(default=False)
     gated = models.BooleanField(default=False)
+    lacks_its_quant = models.BooleanField(default=False)  # and no worker can make it
     lookup_note = models.TextField(blank=True)
 
     class Meta:
@@ -325,11 +325,6 @@ class NamedWeights(models.Model):
 
     def __str__(self) -> str:
         return f"{self.model} {self.quant}"
-
-    @property
-    def lacks_its_quant(self) -> bool:
-        """Whether its repository was found to give no worker the quant."""
-        return self.lookup_note.startswith(NO_SUCH_QUANT)
 
     def fits(self, hardware: Hardware) -> bool | None:
         """Return whether the weights alone fit, or None where a size is unknown."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 from django.urls import reverse
 
 from requests_queue.models import Job
@@ -47,7 +47,7 @@ def _queued(keys: UsualKeys) -> dict[Work, Reason]:
 
 def _measured_by_jobs(keys: UsualKeys) -> dict[Work, Reason]:
     jobs = Job.everything.filter(runs__versions__in=_standing_figures())
-    jobs = jobs.annotate(
+    jobs = jobs.exclude(runs__in=_unfinished_runs()).annotate(
         ok_run=Max("runs", filter=Q(runs__outcome="ok")), any_run=Max("runs")
     )
     reasons = {}
@@ -65,7 +65,9 @@ def _for_models(jobs: JobQuerySet, keys: UsualKeys) -> Iterator[Any]:
 def _measured_by_the_lab(keys: UsualKeys) -> dict[Work, Reason]:
     """Return the lab's rows quant by quant. Its imported runs have no job."""
     figures = _standing_figures().filter(source__kind="lab")
-    figures = figures.exclude(has_flag("experiment"))
+    figures = figures.exclude(has_flag("experiment")).exclude(
+        run__in=_unfinished_runs()
+    )
     reasons = {}
     for model_ids in batched(keys.by_model_id):
         rows = figures.filter(model__in=model_ids).values_list(
@@ -86,6 +88,11 @@ def _of_every_quant(work: Work, reasons: dict[Work, Reason]) -> Reason | None:
 
 def _standing_figures() -> VersionQuerySet:
     return FigureVersion.everything.public().filter(withdrawn=False)
+
+
+def _unfinished_runs() -> QuerySet[Any]:
+    partial = _standing_figures().filter(has_flag("unfinished"), outcome="ok")
+    return partial.values("run")
 
 
 def _in_run(ok_run: int | None, any_run: int) -> Reason:

@@ -5,11 +5,17 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple, Self
 
-from requests_queue.job_sizes import config_count, round_count
+from requests_queue.job_sizes import round_count
 from requests_queue.models import Request
 from results.estimates.pairings import Pairing
 from results.estimator.planning import FETCH_BYTES_PER_S, START_S
-from workers.contract import AUTO, AUTO_BUDGET_S, MAX_REPETITIONS
+from workers.contract import (
+    AUTO,
+    AUTO_BUDGET_S,
+    MAX_REPETITIONS,
+    rope_scale_of,
+    variants_of,
+)
 
 LAUNCH_S = 5  # of an engine, apart from its weights
 LOAD_BYTES_PER_S = 1e9
@@ -27,6 +33,7 @@ class Pace:
     size_bytes: float
     prefill_tps: float
     decode_tps: float
+    rope_scale: int = 1
 
     @classmethod
     def of(cls, pairing: Pairing) -> Self | None:
@@ -40,7 +47,7 @@ class Pace:
         return LAUNCH_S + self.size_bytes / LOAD_BYTES_PER_S
 
     def holds(self, tokens: int) -> bool:
-        return tokens <= (self.pairing.model.native_context or tokens)
+        return tokens <= self.rope_scale * (self.pairing.model.native_context or tokens)
 
     def request_s(self, read: int, written: int = 0) -> float:
         """Return the time of one request. Both speeds fall as the context fills."""
@@ -119,9 +126,16 @@ def seconds_of(request: Request, paces: Sequence[Pace]) -> float:
 
     Under `repetitions=auto` it is the most that the job should take.
     """
-    options, variant = request.options, request.variant
-    plan = PLANS[request.protocol](options, *paces)
-    rounds = round_count(request.protocol, options, variant)
+    seconds = START_S + sum(pace.size_bytes for pace in paces) / FETCH_BYTES_PER_S
+    rounds = round_count(request.protocol, request.options, request.variant)
+    for config in [{}, *variants_of(request.variant)]:
+        own = [replace(pace, rope_scale=rope_scale_of(config)) for pace in paces]
+        plan = PLANS[request.protocol](request.options, *own)
+        seconds += _config_seconds(plan, request.options, rounds)
+    return seconds
+
+
+def _config_seconds(plan: Plan, options: Options, rounds: int) -> float:
     repetitions = options.get("repetitions", 1)
     config_s = rounds * plan.each_round_s
     for once_s in plan.points_s:
@@ -130,5 +144,4 @@ def seconds_of(request: Request, paces: Sequence[Pace]) -> float:
             config_s += max(budgeted_s, max(2, rounds) * once_s)
         else:
             config_s += repetitions * once_s
-    fetching_s = sum(pace.size_bytes for pace in paces) / FETCH_BYTES_PER_S
-    return START_S + fetching_s + config_count(variant) * config_s
+    return config_s

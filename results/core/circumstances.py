@@ -21,13 +21,14 @@ def circumstances(figure: ReadableFigure) -> str:
         words.append(_of_a_shared_card(figure))
     elif figure.protocol in ("accuracy", "recall", "agent"):
         words.append(_of_tasks(figure))
-    else:
-        if (figure.concurrency or 1) > 1:
-            words.append(f"{figure.concurrency:,} streams")
-        if figure.metric == "warm_ttft_ms":
-            words.append("prefix cached")
-        if figure.protocol == "swap":
-            words.append(_of_a_start(figure))
+    elif figure.protocol == "swap":
+        words.append(_of_a_start(figure))
+    elif PROTOCOLS[figure.protocol].shown_apart:
+        words += [figure.protocol, figure.scenario]
+    elif figure.metric == "warm_ttft_ms":
+        words.append("prefix cached")
+    elif (figure.concurrency or 1) > 1:
+        words.append(f"{figure.concurrency:,} streams")
     return ", ".join(filter(None, words))
 
 
@@ -58,7 +59,7 @@ def _of_a_shared_card(figure: ReadableFigure) -> str:
 def _of_a_start(figure: ReadableFigure) -> str:
     if other := changed_from(figure):
         return f"changing from {other}"
-    return STARTS.get(figure.scenario, figure.scenario)
+    return STARTS.get(figure.scenario, figure.scenario or "starting")
 
 
 def _of_tasks(figure: ReadableFigure) -> str:

@@ -180,7 +180,7 @@ def _kind_of_value(figure: ComparableFigure) -> str:
         return "a range"
     if figure.qualifier == "at_least":
         return "a lower bound"
-    if "out_of_time" in figure.flag_names:
+    if "unfinished" in figure.flag_names:
         return "of some of the tasks"
     return EXACT
 

@@ -114,3 +114,10 @@ def rough(number: float) -> str:
 
 def between(bounds: Bounds) -> str:
     return f"{rough(bounds.low)}–{rough(bounds.high)}"
+
+
+def note_of(figure: ReadableFigure) -> str:
+    """Return a figure's note, which may speak of a value that has been corrected."""
+    if figure.corrected_from and figure.note:
+        return f"As first published: {figure.note}"
+    return figure.note

@@ -63,6 +63,7 @@ class ComparableFigure(ReadableFigure, Protocol):
     quant: str
     config: str
     n: int | None
+    failed_requests: int | None
     stddev: float | None
     samples: Sequence[float]
 

@@ -5,6 +5,7 @@ equal preference, the newest run's answers.
 """
 
 from results.core.figures import ComparableFigure
+from results.core.vocabulary.flags import is_settled
 from results.core.vocabulary.protocols import PROTOCOLS
 
 EXPERIMENT = "experiment"
@@ -18,10 +19,13 @@ def preference(figure: ComparableFigure) -> int:
         is_usual = figure.prompt_tokens in (None, protocol.usual_prompt_tokens)
     else:
         is_usual = figure.output_tokens in (None, protocol.usual_output_tokens)
+    other_flags = set(figure.flag_names) - {EXPERIMENT}
     merits_weightiest_first = [
         not figure.withdrawn,
         figure.outcome == "ok",
         figure.settled,
+        is_settled(other_flags) and not figure.failed_requests,  # no variant is settled
+        "unfinished" not in figure.flag_names,
         not protocol.stands_in,
         is_usual and not protocol.stands_in,
     ]

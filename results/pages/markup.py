@@ -91,7 +91,8 @@ def struck(old_value: str, used: set[str]) -> str:
 def _figure_link(version: ReadableFigure) -> str:
     style = "gap" if version.withdrawn or version.outcome != "ok" else "figure"
     text = "withdrawn" if version.withdrawn else display.value_text(version)
-    facts = [version.protocol, display.workload(version), version.date, version.note]
+    facts = [version.protocol, display.workload(version), version.date]
+    facts.append(display.note_of(version))
     title = " · ".join([fact for fact in facts if fact])
     return (
         f'<a class="{style}" href="{version.get_absolute_url()}" '

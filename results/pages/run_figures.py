@@ -92,9 +92,10 @@ def _note(figure: FigureVersion) -> Cell:
         f"{finding.level.capitalize()}, {finding.check_name}: {finding.message}"
         for finding in figure.findings
     ]
+    note = display.note_of(figure)
     if not findings:
-        return Cell(figure.note)
-    return Cell(figure.note, below=" ".join(findings), below_url="/method/#checks")
+        return Cell(note)
+    return Cell(note, below=" ".join(findings), below_url="/method/#checks")
 
 
 def headline_figures(figures: list[FigureVersion]) -> list[FigureVersion]:

@@ -12,7 +12,6 @@ from results.checks import CHECKS_VERSION
 from results.core.batches import batched, grouped
 from results.core.errors import ConflictError, RefusalError, first_problem
 from results.core.records import Value, canonical_json, sha256
-from results.core.restated import without_the_value
 from results.core.vocabulary.metrics import METRICS
 from results.models import (
     AuditEntry,
@@ -303,7 +302,6 @@ def _clear_spread(figure: FigureVersion) -> None:
     figure.samples = []
     figure.round_means = {}
     figure.percentiles = {}
-    figure.note = without_the_value(figure.note)
 
 
 def _in_words(value: object) -> str:

@@ -34,13 +34,14 @@ def subject_of(of_run: list[FigureVersion]) -> FigureVersion | None:
             return figure
     standing = [figure for figure in kept if figure.value is not None]
     if shares := [figure for figure in standing if figure.metric == "accuracy_pct"]:
-        return max(shares, key=_difficulty)
+        return max(shares, key=_weight)
     return max(standing, key=lambda figure: figure.headline, default=None)
 
 
-def _difficulty(share: FigureVersion) -> tuple[int, bool]:
-    """Put the longest prompt first, and a harness before the bare endpoint."""
-    return share.depth or 0, part_and_tasks(share.scenario)[0] != BARE
+def _weight(share: FigureVersion) -> tuple[int, int, bool]:
+    """Put the soundest first, then the longest prompt, then a harness before none."""
+    is_harnessed = part_and_tasks(share.scenario)[0] != BARE
+    return share.preference or 0, share.depth or 0, is_harnessed
 
 
 def _deepest_decode(figures: list[FigureVersion]) -> FigureVersion | None:

@@ -7,7 +7,7 @@ from workers.contract.deriving.intervals import Summary, paired_margin, unpaired
 from workers.contract.deriving.rules import RULES
 from workers.contract.deriving.runs import Derived, derive, evidence_of_runs
 from workers.contract.deriving.scoring import Verdict, answer_given, verdict_of
-from workers.contract.deriving.starts import CHANGE_PREFIX, STARTS_LEFT_OUT
+from workers.contract.deriving.starts import CHANGE_PREFIX
 from workers.contract.deriving.throttling import (
     readings_during,
     reasons_for_slowing,
@@ -92,6 +92,7 @@ from workers.contract.specs.task_options import BARE, GENERATED_TASKS
 from workers.contract.specs.variants import (
     MAX_VARIANTS,
     asks_for_the_cpu,
+    rope_scale_of,
     values_of,
     variants_of,
 )
@@ -125,7 +126,6 @@ __all__ = [
     "RULES",
     "SOLVED_PCT",
     "SPEEDS",
-    "STARTS_LEFT_OUT",
     "VARIANTS",
     "WAKE_TASK",
     "WORKER_STOPPED",
@@ -188,6 +188,7 @@ __all__ = [
     "read_tensors",
     "readings_during",
     "reasons_for_slowing",
+    "rope_scale_of",
     "shape_of_gguf",
     "shape_of_safetensors",
     "tensor_files",

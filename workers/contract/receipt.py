@@ -178,6 +178,7 @@ class TrialSet(Message):
     trials: list[Trial] = []
     skipped: str = ""  # why it did not run
     out_of_time: str = ""  # why there was no time for some of its tasks, or for any
+    failure: str = ""  # how the engine crashed or hung before they were all tried
 
 
 class PowerTrace(Message):

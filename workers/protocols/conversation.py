@@ -34,6 +34,7 @@ class Conversation:
     probed: set[int] = field(default_factory=set)  # lengths in words
     asked: set[str] = field(default_factory=set)  # given prompts
     prefill_tps: float | None = None  # of the longest prompt so far
+    failure: CrashError | HangError | None = None  # that left the engine useless
 
     @property
     def context(self) -> int | None:
@@ -104,11 +105,15 @@ class Conversation:
             return
         if process.popen.poll() is not None:
             ended = process.record()
-            kind = CrashError if processes.has_crashed(ended) else TransientError
-            raise kind(str(processes.failure_of(ended)))
-        if all("sent nothing" in exchange.error for exchange in exchanges):
+            cause = str(processes.failure_of(ended))
+            if not processes.has_crashed(ended):
+                raise TransientError(cause)
+            self.failure = CrashError(cause)
+        elif all("sent nothing" in exchange.error for exchange in exchanges):
             name = self.session.engine.name
-            raise HangError(f"{name} hangs. {exchanges[0].error}")
+            self.failure = HangError(f"{name} hangs. {exchanges[0].error}")
+        if self.failure:
+            raise self.failure
 
     def repeat(self, batch: Batch, times: Repetitions, pause_s: float = 0) -> None:
         """Send the batch's workload that many times, one request after another.

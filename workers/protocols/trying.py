@@ -10,7 +10,7 @@ from workers.client.chat import Reply, timed_turn
 from workers.contract import variants_of
 from workers.contract.deriving.scoring import MARK
 from workers.contract.receipt import LONGEST_ANSWER, Exchange, Trial, TrialSet
-from workers.core.errors import JobError, OutOfTimeError
+from workers.core.errors import CrashError, HangError, JobError, OutOfTimeError
 from workers.core.progress import Deadline
 from workers.engines.model_names import require_model
 from workers.protocols.conversation import Conversation
@@ -70,7 +70,7 @@ class Trying:
 
     def directly(self, full_prompt: Callable[[int], str] | None = None) -> None:
         """Ask each task with no harness. A full prompt is sent, but not kept."""
-        with self._while_there_is_time():
+        with self._keeping_what_is_done():
             for index, task in enumerate(self.tasks):
                 prompt = full_prompt(index) if full_prompt else task.prompt
                 self.begin(index)
@@ -85,7 +85,7 @@ class Trying:
         One that hangs or dies loses that task, and is started again for the rest.
         """
         self.trials.harness = environment.release_of(harness.package)
-        with self._while_there_is_time():
+        with self._keeping_what_is_done():
             while len(self.trials.trials) < len(self.tasks):
                 begun_before = len(self.trials.trials)
                 ending = self._run(harness)
@@ -97,16 +97,25 @@ class Trying:
                     self.end(None, crash=str(ending))
 
     @contextmanager
-    def _while_there_is_time(self) -> Iterator[None]:
-        """Leave the block at the deadline, and keep the trials that have ended."""
+    def _keeping_what_is_done(self) -> Iterator[None]:
+        """End the set at the deadline, or when the engine fails after any trial."""
+        session = self.talk.session
         try:
-            with self.talk.session.tracker.until(self.deadline):
+            with session.tracker.until(self.deadline):
                 yield
         except OutOfTimeError as error:
-            if self._is_in_a_trial:
-                self.trials.trials.pop()
+            self._drop_the_task_in_hand()
             if len(self.trials.trials) < len(self.tasks):
                 self.trials.out_of_time = str(error)
+        except (CrashError, HangError) as error:
+            self._drop_the_task_in_hand()
+            if not any(trials.trials for trials in session.record.trial_sets):
+                raise
+            self.trials.failure = str(error)
+
+    def _drop_the_task_in_hand(self) -> None:
+        if self._is_in_a_trial:
+            self.trials.trials.pop()
 
     @property
     def _is_in_a_trial(self) -> bool:
@@ -149,6 +158,8 @@ class Trying:
         return self._send(chat)
 
     def _send(self, chat: Mapping[str, Any]) -> tuple[Exchange, Reply]:
+        if self.talk.failure:  # or each later set would wait for a hung engine again
+            raise self.talk.failure
         endpoint, tracker = self.talk.server.endpoint, self.talk.session.tracker
         exchange, reply = timed_turn(endpoint, chat, self.trials.output_tokens, tracker)
         if exchange.model:

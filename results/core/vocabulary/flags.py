@@ -129,12 +129,17 @@ _DECLARED = (
         "Over a tenth of the replies were cut off, so the model may solve more.",
     ),
     Flag(
-        "out_of_time",
+        "unfinished",
         "…",
-        "The time ran out, so this rests on only some of the tasks.",
+        "The time ran out or the engine failed, so only some of the tasks were tried.",
         unsettling=True,
         raises=_OF_TASKS,
         lowers=_OF_TASKS,
+    ),
+    Flag(
+        "starts_left_out",
+        "−",
+        "Some starts failed, or were not as cold or warm as asked, and do not count.",
     ),
     Flag(
         "plus_fixed_pool",

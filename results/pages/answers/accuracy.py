@@ -1,5 +1,6 @@
 """The share of tasks that each setup solves, beside the speed of the same run."""
 
+from results.core import display
 from results.core.batches import batched, grouped
 from results.core.comparing import within_noise
 from results.core.shares import are_tied, interval_of
@@ -183,7 +184,7 @@ def _row(found: Figures, best: FigureVersion | None, setups: int) -> Row:
         shown(found.get("decode_tps")),
         shown(found.get("task_tokens")),
         shown(found.get("task_s")),
-        Cell(share.note, f"/runs/{share.run_id}/#trials"),
+        Cell(display.note_of(share), f"/runs/{share.run_id}/#trials"),
     ]
 
 

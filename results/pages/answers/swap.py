@@ -26,7 +26,6 @@ from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
 from results.queries.selection import STANDING, best_first, representatives
-from workers.contract import STARTS_LEFT_OUT
 
 # A gap is shown too, since it says why no start was cold.
 SWAPS = Q(rankable=False, protocol="swap", metric="swap_s", withdrawn=False)
@@ -142,7 +141,7 @@ def _rows(own: list[FigureVersion]) -> list[Row]:
     storage = STORAGE.get(first.settings.get("storage", ""))
     notes = [time.note for time in own if time.outcome != "ok"]
     for time in own:
-        if STARTS_LEFT_OUT in time.note:
+        if "starts_left_out" in time.flag_names:
             notes.append(f"Timed {circumstances(time)}: {time.note}")
     changes: list[FigureVersion | None] = [time for time in own if changed_from(time)]
     return [

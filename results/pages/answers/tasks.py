@@ -129,14 +129,14 @@ def about_cut_replies(shares: Iterable[FigureVersion]) -> list[Sentence]:
 
 
 def is_unfinished(share: FigureVersion) -> bool:
-    return "out_of_time" in share.flag_names
+    return "unfinished" in share.flag_names
 
 
 def about_the_unfinished(shares: Iterable[FigureVersion], table: str) -> list[Sentence]:
-    runs = {share.run_id for share in shares if is_unfinished(share)}
+    runs = {one.run_id for one in shares if is_unfinished(one) and one.n}
     words = (
-        "The time ran out in {}, and a share of only some of the tasks is not ranked. "
-        "Ask for fewer tasks, or give them more time."
+        "{} ended early, and a share of only some of the tasks is not ranked. "
+        "Its note gives the cause."
     )
     return [Sentence(words, count_of(len(runs), "run", table))] if runs else []
 

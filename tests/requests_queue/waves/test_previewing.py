@@ -25,6 +25,7 @@ from tests.requests_queue.waves.conftest import (
 )
 from tests.support.builders import correct, load, sheet
 from tests.support.pages import html_of, table_rows, words
+from tests.support.trials import solving, trial_set
 
 pytestmark = pytest.mark.django_db
 
@@ -161,6 +162,18 @@ def test_a_bad_form_keeps_what_was_typed(admin_client, host):
     page = preview(admin_client, model="nobody knows", every_days="0")
     assert "greater than or equal to 1" in page.text
     assert "nobody knows" in page.find("textarea", {"name": "model"}).text
+
+
+@pytest.mark.parametrize(("tried", "verb"), [(10, "Skip"), (4, "Run")])
+def test_tasks_that_were_not_finished_are_measured_again(host, tried, verb):
+    wave = ["--models", "acme/Tiny", "--quants", "Q8_0", "--protocols", "accuracy"]
+    run_wave_command(*wave)
+    cause = "The time ran out." if tried < 10 else ""
+    trials = trial_set(solving(3, tried), count=10, out_of_time=cause)
+    host.finish_next_job(commands=[], trial_sets=[trials])
+
+    assert Run.objects.count() == 1
+    assert run_wave_command(*wave, "--dry-run").startswith(verb)
 
 
 def test_the_command_previews(host):

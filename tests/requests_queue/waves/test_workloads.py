@@ -39,6 +39,11 @@ class SteadyPairing:
         ("depth", DEPTHS, 6 + 2 * (1 + 11 + 21) + 6 + 20),
         ("depth", DEPTHS | {"budget_s": 15}, 6 + 2 * (1 + 11) + 6 + 10),
         ("recall", {"depth": "1000,90000", "tasks": 10}, 6 + 20),
+        (
+            "recall",
+            {"depth": "1000,90000", "tasks": 10, "rope_scaling": "yarn"},
+            2 * (6 + 20) + 1800,  # only the stretched context holds 90,000
+        ),
         ("swap", {}, 6 + 3 * 12),
         ("swap", {"beside": "B:Q8_0"}, 10 + 6 + 3 * (12 + 12)),
         ("coresidency", {"beside": "B:Q8_0", "output_tokens": 100}, 10 + 24 + 5 * 6),

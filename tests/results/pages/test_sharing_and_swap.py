@@ -270,4 +270,4 @@ def test_a_start_that_is_left_out_has_its_cause(client):
     [row] = tables(client, "/swap/")["swaps"]
 
     assert row["Cold"].text == "8.00"
-    assert "1 of 2 starts are left out. One was not cold: 40% of" in row["Note"].text
+    assert "1 of 2 starts are left out. 40% of" in row["Note"].text

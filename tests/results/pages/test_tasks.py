@@ -104,7 +104,7 @@ def test_a_run_that_ran_out_of_time_is_never_ranked_with_whole_ones(client, api)
 
     says, caveats = said(client, "/accuracy/")
     assert says.startswith("Tiny Q8_0 solves 50%")
-    assert "The time ran out in 1 run, and a share of only some" in caveats
+    assert "1 run ended early, and a share of only some" in caveats
     _, last = csv_rows(client, "/accuracy/")
     assert last["Against the best"] == "not settled"
     assert "Only 30 of the 100 tasks were tried." in last["Outcomes"]
@@ -116,6 +116,31 @@ def test_a_run_that_ran_out_of_time_is_never_ranked_with_whole_ones(client, api)
     assert texts(rows, "Verdict")[0].startswith("Not comparable")
     assert "only 30 were scored" in answer(client, part.run.get_absolute_url())
     assert problems() == []
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        scoring(3, of=3, count=100, out_of_time="The time ran out."),
+        trial_set([*solving(99, 99), trial(task="sum 99", error="HTTP 500")]),
+    ],
+)
+def test_a_variants_doubtful_repeat_leaves_its_whole_run_in_place(client, repeat):
+    load(tried(scoring(50), variants=[({"thinking": "on"}, [scoring(90)])]))
+    load(tried(scoring(50), variants=[({"thinking": "on"}, [repeat])], day=26))
+
+    says = said(client, "/accuracy/")[0]
+    assert says.startswith("Tiny Q8_0 with thinking=on solves the most tasks, 90%")
+
+
+def test_a_recall_run_is_not_known_by_a_length_that_it_did_not_finish(client):
+    [whole, cut] = recalling({1024: 8, 65536: 20})
+    cut.trials[1:], cut.out_of_time = [], "The time ran out."
+    load(tried(whole, cut, protocol="recall"))
+
+    share = figure(metric="accuracy_pct", depth=1024)
+    badge = html_of(client.get(share.run.get_absolute_url())).select_one("img.badge")
+    assert badge["src"] == f"/figures/{share.figure_id}/badge.svg"
 
 
 def test_a_harness_that_ran_out_of_time_is_not_held_against_bare(client):
@@ -161,6 +186,7 @@ def test_a_correction_moves_the_interval(client):
     correct("value", figure=figure(metric="accuracy_pct").figure_id, new_value="50")
     [row] = tables(client, "/accuracy/")["accuracy"]
     assert row["Solved"].below == "40–60%"
+    assert row["Outcomes"].text == "As first published: Of 100: 80 solved, 20 wrong."
 
 
 def test_the_speed_of_tasks_is_no_plain_speed(client):
@@ -515,7 +541,7 @@ def test_imported_samples_that_are_no_outcomes_pair_nothing(samples):
     assert not are_paired(*the_two_accuracies())
 
 
-def test_a_correction_leaves_no_note_that_restates_the_old_value(client):
+def test_a_correction_marks_a_note_as_being_of_the_old_value(client):
     bare, smolagents, _ = contest(10, 30, 0, cached_tokens=60)
     smolagents.trials[-1].crash = "It broke."
     load(tried(bare, smolagents, protocol="agent"))
@@ -523,13 +549,10 @@ def test_a_correction_leaves_no_note_that_restates_the_old_value(client):
     for one in list(harnessed.exclude(note="")):
         correct("value", figure=one.figure_id, new_value="100")
 
-    assert {one.metric: one.note for one in harnessed.exclude(corrected_from="")} == {
-        "accuracy_pct": "Left out: 1 harness crashed. It broke.",
-        "task_tokens": "",
-        "cached_pct": "",
-        "differs_pct": "",
-    }
-    assert "91.033 to 100" in client.get(Run.objects.get().get_absolute_url()).text
+    page = client.get(Run.objects.get().get_absolute_url()).text
+    assert "As first published: Of 39: 30 solved, 9 wrong. Left out: 1 harness" in page
+    assert "As first published: 7,020 of 11,700 prompt tokens." in page
+    assert "91.033 to 100" in page
     assert problems() == []
 
 

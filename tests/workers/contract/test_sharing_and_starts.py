@@ -110,7 +110,7 @@ def test_a_change_includes_stopping_the_other_model():
         (0.4, "ext4", "40% of the weights stayed in memory"),
         (1, "tmpfs", "on tmpfs, which is memory"),
         (None, "ext4", "cannot tell"),
-        (0, "zfs", "zfs has a cache"),
+        (0, "zfs", "zfs, has a cache"),
     ],
 )
 def test_a_start_that_was_not_seen_to_be_cold_gives_no_figure(

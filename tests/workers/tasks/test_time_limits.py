@@ -1,4 +1,4 @@
-"""What is kept when the time runs out, or a harness hangs or dies.
+"""What is kept when the time runs out, or a harness or the engine hangs or dies.
 
 The clocks here follow what the server and the harness do, not the real time.
 """
@@ -6,14 +6,17 @@ The clocks here follow what the server and the harness do, not the real time.
 import json
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.answering_server import Says
 from tests.workers.conftest import by_metric
 from workers.contract import part_and_tasks
+from workers.contract.receipt import Command
 from workers.core.config import TaskSetEntry
 from workers.core.errors import JobError
+from workers.protocols.conversation import Conversation
 from workers.tasks import environment
 
 HOUR = 3600
@@ -82,7 +85,7 @@ def test_the_budget_keeps_the_tasks_that_are_done(slowly):
         "Of 3: 3 solved. Only 3 of the 10 tasks were tried. "
         "The time that budget_s=12600 allows ran out."
     )
-    flagged = {name for name, one in figures.items() if "out_of_time" in one.flags}
+    flagged = {name for name, one in figures.items() if "unfinished" in one.flags}
     assert flagged == {"accuracy_pct", "task_tokens", "task_s"}
 
 
@@ -106,7 +109,7 @@ def test_an_agents_parts_share_the_budget(slowly):
 def test_recall_keeps_the_lengths_that_the_hosts_limit_allows(slowly):
     _, [run] = slowly("recall", depth="300,400,500", tasks=4)
 
-    found = [(one.n, "out_of_time" in one.flags) for one in accuracies(run)]
+    found = [(one.n, "unfinished" in one.flags) for one in accuracies(run)]
     assert found == [(4, False), (4, False), (2, True), *[(None, True)] * 3]
     assert accuracies(run)[-1].outcome == "skipped"
 
@@ -134,4 +137,46 @@ def test_a_harness_that_cannot_start_fails_the_job(slowly, runner):
     (runner / "in_inspect.py").write_text("import a_missing_package")
 
     with pytest.raises(JobError, match=r"did not start\..*a_missing_package"):
+        slowly("accuracy")
+
+
+@pytest.fixture
+def crash_after(monkeypatch):
+    """Return a function that has the engine end after so many of the tasks' turns."""
+    warm_up = Conversation.warm_up
+
+    def crash_after(turns):
+        looks = iter([None] * turns)
+        ending = Command(argv=["engine"], exit_code=-6, stdout="", stderr="No memory.")
+        popen = SimpleNamespace(poll=lambda: next(looks, ending.exit_code))
+
+        def watched(talk):
+            warm_up(talk)
+            talk.server.process = SimpleNamespace(popen=popen, record=lambda: ending)
+
+        monkeypatch.setattr(Conversation, "warm_up", watched)
+
+    return crash_after
+
+
+def test_an_engine_that_crashes_leaves_the_tasks_that_are_done(slowly, crash_after):
+    crash_after(3)
+
+    _, [run] = slowly("agent", ["One?", "Two?"])
+
+    bare, smolagents, react = accuracies(run)
+    assert (bare.n, bare.flags) == (2, [])
+    assert smolagents.n == 1
+    assert "unfinished" in smolagents.flags
+    assert "Only 1 of the 2 tasks were tried." in smolagents.note
+    assert react.outcome == "failed"
+    assert "No memory." in react.note
+
+
+def test_an_engine_that_crashes_on_the_first_task_fails_the_attempt(
+    slowly, crash_after
+):
+    crash_after(0)
+
+    with pytest.raises(JobError, match="No memory"):
         slowly("accuracy")

@@ -10,8 +10,6 @@ MOST_RESIDENT_WHEN_COLD = 0.01
 LEAST_RESIDENT_WHEN_WARM = 0.95
 CHANGE_PREFIX = "from "  # of the scenario, before the model that was stopped
 LONGEST_SCENARIO = 80
-STARTS_LEFT_OUT = "starts are left out"
-NO_START = "No start"  # opens the reason why one was not cold or warm
 # It has a cache of its own, which eviction does not reach and mincore does not show.
 CACHES_UNSEEN = ("zfs",)
 
@@ -26,14 +24,14 @@ def why_unlike_its_name(start: Start, record: Pass) -> str:
         return ""
     if share >= LEAST_RESIDENT_WHEN_WARM:
         return ""
-    return f"{NO_START} was warm: the page cache keeps only {share:.0%} of the weights."
+    return f"The page cache keeps only {share:.0%} of the weights."
 
 
 def why_not_cold(share: float | None, file_system: str) -> str:
     if file_system in CACHES_UNSEEN:
-        return f"{NO_START} was cold: {file_system} has a cache that cannot be emptied."
+        return f"The file system, {file_system}, has a cache that cannot be emptied."
     if share is None:
-        return f"{NO_START} was cold: the host cannot tell what its page cache holds."
+        return "The host cannot tell what its page cache holds."
     if share <= MOST_RESIDENT_WHEN_COLD:
         return ""
     if file_system in ("tmpfs", "ramfs"):
@@ -43,7 +41,7 @@ def why_not_cold(share: float | None, file_system: str) -> str:
             "Only Linux can evict them, and only if the worker's user owns the file "
             "and no other program has it mapped."
         )
-    return f"{NO_START} was cold: {share:.0%} of the weights stayed in memory. {cause}"
+    return f"{share:.0%} of the weights stayed in memory. {cause}"
 
 
 def start_points(record: Pass) -> Iterator[Point]:
@@ -64,10 +62,11 @@ def _points_of(record: Pass, scenario: str, starts: list[Start]) -> Iterator[Poi
     point = Point("swap_s", scenario=scenario)
     timed = [start for start in starts if not _why_untimed(start, record)]
     if not timed:
-        point.outcome = (
-            "skipped" if why_unlike_its_name(starts[0], record) else "failed"
-        )
-        point.note = _why_untimed(starts[0], record)
+        if cause := why_unlike_its_name(starts[0], record):
+            point.outcome = "skipped"
+            point.note = f"No start was {starts[0].kind}. {cause}"
+        else:
+            point.outcome, point.note = "failed", _why_untimed(starts[0], record)
         yield point
         return
     notes = [_residency(timed)]
@@ -75,6 +74,7 @@ def _points_of(record: Pass, scenario: str, starts: list[Start]) -> Iterator[Poi
         notes.append(f"Stopping the other model took {statistics.fmean(stops):.2f} s.")
     if len(timed) < len(starts):
         notes.append(_about_the_untimed(starts, record))
+        point.flags.append("starts_left_out")
     point.note = " ".join(filter(None, notes))
     yield summarised(point, [_seconds(start) for start in timed])
     if loads := [start.load_s for start in timed if start.load_s is not None]:
@@ -83,8 +83,7 @@ def _points_of(record: Pass, scenario: str, starts: list[Start]) -> Iterator[Poi
 
 def _about_the_untimed(starts: list[Start], record: Pass) -> str:
     reasons = list(filter(None, (_why_untimed(start, record) for start in starts)))
-    first = reasons[0].replace(NO_START + " was", "One was not", 1)
-    return f"{len(reasons)} of {len(starts)} {STARTS_LEFT_OUT}. {first}"
+    return f"{len(reasons)} of {len(starts)} starts are left out. {reasons[0]}"
 
 
 def _why_untimed(start: Start, record: Pass) -> str:

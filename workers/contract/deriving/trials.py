@@ -18,8 +18,8 @@ Z_95 = statistics.NormalDist().inv_cdf(0.975)
 PART_SEPARATOR = ": "
 MANY_CUT_OFF = 0.1
 SOLVED_PCT = 100  # an accuracy's sample for a task that was solved; any other is 0
-OUT_OF_TIME = "out_of_time"
-SPEEDS = ("live_tps", "decode_tps")  # which hold however few of the tasks were tried
+UNFINISHED = "unfinished"
+TRUE_OF_ANY_TASKS = ("live_tps", "decode_tps")  # however few of them were tried
 
 
 def wilson_interval(hits: float, count: int) -> tuple[float, float]:
@@ -53,18 +53,23 @@ def trial_points(record: Pass, rules: int) -> Iterator[Point]:
                 raise EngineOutputError(f"{metric[:60]!r} is not a metric of trials.")
             if tally.counted:
                 point = _OF_TRIALS[metric](tally, tally.filed(metric))
-                yield point if metric in SPEEDS else _noting_the_time(point, trials)
+                yield (
+                    point
+                    if metric in TRUE_OF_ANY_TASKS
+                    else _noting_an_early_end(point, trials)
+                )
             else:
                 yield tally.gap(metric)
 
 
-def _noting_the_time(point: Point, trials: TrialSet) -> Point:
+def _noting_an_early_end(point: Point, trials: TrialSet) -> Point:
     """Flag a figure that rests on a set which was not finished."""
-    if not trials.out_of_time or OUT_OF_TIME in point.flags:
+    cause = trials.failure or trials.out_of_time
+    if not cause or UNFINISHED in point.flags:
         return point
     tried = f"Only {len(trials.trials)} of the {trials.count} tasks were tried."
-    note = f"{point.note} {tried} {trials.out_of_time}".strip()
-    return replace(point, flags=[*point.flags, OUT_OF_TIME], note=note)
+    note = f"{point.note} {tried} {cause}".strip()
+    return replace(point, flags=[*point.flags, UNFINISHED], note=note)
 
 
 @dataclass
@@ -110,9 +115,10 @@ class _Tally:
         point = self._blank(metric)
         if self.trials.skipped:
             return replace(point, outcome="skipped", note=self.trials.skipped)
-        if self.trials.out_of_time and not self.trials.trials:
-            note = self.trials.out_of_time
-            return replace(point, outcome="skipped", note=note, flags=[OUT_OF_TIME])
+        cause = self.trials.failure or self.trials.out_of_time
+        if cause and not self.trials.trials:
+            point.outcome = "failed" if self.trials.failure else "skipped"
+            return replace(point, note=cause, flags=[UNFINISHED])
         if self.verdicts[Verdict.TOOLS_REFUSED]:
             note = f"The server takes no tools with this model: {self.first_cause}"
             return replace(point, outcome="refused", note=note)
@@ -178,7 +184,7 @@ def _differs(tally: _Tally, point: Point) -> Point:
             lost += verdict_of(other) == Verdict.SOLVED
     point.note = f"{changed} of {len(pairs)} differ: {gained} gained, {lost} lost."
     if bare and len(bare.trials) < len(tally.trials.trials):
-        point = _noting_the_time(point, bare)
+        point = _noting_an_early_end(point, bare)
     return _share(point, changed, len(pairs))
 
 

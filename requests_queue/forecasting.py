@@ -17,7 +17,6 @@ from results.publishing.audit import writing
 from results.publishing.forecasts import forecast_section, store_forecasts
 
 # Those that time decode by itself, on a model that fits.
-FORECAST_PROTOCOLS = ("bench", "sustained", "depth")
 NOT_LOOKED_UP = "Its repository had not been looked up yet."
 
 
@@ -46,7 +45,7 @@ def _pairing(
     job: Job, facts: Facts, estimator: Estimator
 ) -> tuple[Pairing | None, str]:
     """Return what a job measures, and what stands in the way of a forecast."""
-    if job.protocol not in FORECAST_PROTOCOLS:
+    if not job.can_be_forecast:
         return None, f"The {job.protocol} protocol is not forecast."
     candidate = job.candidate
     model = find_model(Question(model=candidate.repository or candidate.model), facts)
@@ -90,7 +89,7 @@ def forecast_waiting_jobs() -> None:
     waiting = Job.everything.filter(
         status=Job.Status.QUEUED,
         attempt_count=0,
-        protocol__in=FORECAST_PROTOCOLS,
+        protocol__in=Job.FORECAST_PROTOCOLS,
     ).exclude(why_no_forecast="")
     waiting = waiting.select_related("candidate", "request")
     changed = [
@@ -117,7 +116,7 @@ def look_up_for_forecasts() -> None:
     """Read the headers of open requests' weights, ahead of what readers ask for."""
     wanted = Candidate.everything.filter(
         request__status__in=[Request.Status.RECEIVED, Request.Status.QUEUED],
-        request__protocol__in=FORECAST_PROTOCOLS,
+        request__protocol__in=Job.FORECAST_PROTOCOLS,
     ).exclude(repository="")
     done = Repository.objects.exclude(looked_up_at=None).values("key")
     unread = wanted.alias(lowered=Lower("repository")).exclude(lowered__in=done)

@@ -155,6 +155,8 @@ class Matcher:
                     yield Lack(f"has no {wanted} of {engine}", GET_A_BUILD)
 
     def _remedy_for(self, setting: str) -> str:
+        if setting == "power_limit" and self._is_cpu_only:
+            return "it has a GPU, and its config allows that"
         if setting in NEED_A_CARD and self._is_cpu_only:
             return "it has a GPU"
         return "it has more cards" if setting == "tensor_parallel" else CONFIGURE

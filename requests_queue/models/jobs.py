@@ -31,6 +31,7 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     OPEN = (Status.QUEUED, Status.RUNNING)
+    FORECAST_PROTOCOLS = ("bench", "sustained", "depth")
     BY_URGENCY = ("-request__rank", "pk")
 
     request = models.ForeignKey(Request, models.PROTECT, related_name="jobs")
@@ -69,6 +70,10 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.request.title_of(self.candidate)} on {self.hardware}"
+
+    @property
+    def can_be_forecast(self) -> bool:
+        return self.protocol in self.FORECAST_PROTOCOLS
 
     @property
     def lacks_host(self) -> bool:

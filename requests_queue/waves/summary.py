@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from requests_queue.models import Job, Wave
 from requests_queue.models.jobs import JobQuerySet
 from results.models import FigureVersion, Run
 from results.models.figures import VersionQuerySet
+from results.queries.highlights import SUBJECTS
 from results.queries.selection import RANKABLE, contenders
 
 # Figures that agree in all of these compete for one record.
@@ -37,8 +38,8 @@ def summarise(wave: Wave) -> Summary:
 
 
 def lab_headlines() -> VersionQuerySet:
-    public = FigureVersion.everything.public()
-    return public.filter(source__kind="lab", headline=True, withdrawn=False)
+    standing = FigureVersion.everything.public().filter(withdrawn=False)
+    return standing.filter(Q(headline=True) | SUBJECTS, source__kind="lab")
 
 
 def headlines_of(wave: Wave) -> VersionQuerySet:

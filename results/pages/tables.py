@@ -98,6 +98,7 @@ class Column:
     lowest_first: bool = False  # on the first click, though it holds numbers
     estimates_apart: bool = False  # a download keeps them out of this column
     actions: bool = False  # it holds controls: it neither sorts nor downloads
+    csv_unit: str = ""  # where each cell shows its own, as a duration does
 
     @cached_property
     def key(self) -> str:
@@ -106,7 +107,8 @@ class Column:
 
     @property
     def csv_heading(self) -> str:
-        return f"{self.label} ({self.unit})" if self.unit else self.label
+        unit = self.unit or self.csv_unit
+        return f"{self.label} ({unit})" if unit else self.label
 
     @property
     def first_order(self) -> str:

@@ -1,5 +1,7 @@
 """What a run was made for, where that is not one stream's plain speed."""
 
+from django.db.models import Q
+
 from results.core.batches import grouped
 from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion
@@ -14,6 +16,8 @@ HIGHLIGHTS = (
     "spilled_gib",
     "ttft_ms",
 )
+# What the protocols that are shown apart are about, beyond their headlines.
+SUBJECTS = Q(metric="accuracy_pct") | Q(metric="decode_tps", scenario="together")
 
 
 def highlight(of_run: list[FigureVersion]) -> FigureVersion | None:

@@ -49,7 +49,7 @@ MODEL_COLUMNS = [
     Column("Model"),
     *(Column(label, "tok/s") for label in SCENARIOS.values()),
     *(
-        Column(f"Wait, {label.lower()}", "", lowest_first=True)
+        Column(f"Wait, {label.lower()}", "", lowest_first=True, csv_unit="s")
         for label in SCENARIOS.values()
     ),
     Column("Memory alone", "GiB", lowest_first=True),

@@ -15,6 +15,7 @@ from tests.requests_queue.waves.conftest import (
     started,
 )
 from tests.support.builders import correct
+from tests.support.shared_receipts import phase
 
 pytestmark = pytest.mark.django_db
 
@@ -136,3 +137,16 @@ def test_another_config_gets_no_ratio(client, host):
     shift, verdict = move(client, second)
     assert "%" not in shift
     assert verdict.startswith("Not comparable: they differ in config")
+
+
+def test_a_shared_card_is_judged_by_its_decode_with_all_generating(client, host):
+    first = started("--protocols", "coresidency", "--set", "beside=acme/Small:Q8_0")
+    for seconds in (2, 4):
+        if not first.requests.open():
+            run_again(first, actor="test")
+        phases = [phase("alone", 1, 4, gib=4), phase("together", seconds, 6)]
+        host.finish_next_job(commands=[], phases=phases)
+
+    row = decode_row(client, newest_wave())
+    assert "together" in row["Metric"]
+    assert row["Shift"].startswith("-52.6%")

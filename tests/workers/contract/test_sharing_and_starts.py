@@ -147,3 +147,15 @@ def test_a_sole_token_with_no_text_came_when_its_answer_ended():
         start.exchange.first_token_s, start.exchange.output_tokens = None, 1
 
     assert float(points(derive(receipt)[0], "warm")["swap_s"].value) == 2.8
+
+
+def test_a_request_that_the_others_held_up_counts_for_its_time():
+    receipt = shared_card()
+    big, small = (record.phases[-1].batch for record in receipt.passes)
+    big.exchanges = [answer(0, 2), answer(2, 1.19), answer(3.19, 10.1)]
+    small.exchanges = [answer(second, 1) for second in range(20)]
+
+    decode = points(derive(receipt)[0], "together")["decode_tps"]
+
+    assert (decode.min, decode.max) == (10, 100)
+    assert float(decode.value) == pytest.approx(198 / (0.99 + 9.9), abs=0.001)

@@ -4,6 +4,7 @@ Those of the whole set, which are its total, memory and watts, go to the first r
 """
 
 import re
+import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -22,7 +23,7 @@ def sharing_points(receipt: Receipt, record: Pass) -> Iterator[Point]:
     for phase in record.phases:
         at_once = _at_once(receipt, phase)
         counted = _counted(phase, at_once)
-        points = list(batch_points(counted))
+        points = [_over_time(point) for point in batch_points(counted)]
         is_lead = phase is at_once[0]
         if is_lead and not counted.skipped:
             batches = [_counted(each, at_once) for each in at_once]
@@ -32,6 +33,16 @@ def sharing_points(receipt: Receipt, record: Pass) -> Iterator[Point]:
             points += [_of_the_set(point, len(at_once)) for point in of_all]
         for point in points:
             yield replace(point, scenario=phase.scenario)
+
+
+def _over_time(point: Point) -> Point:
+    """Make a decode the tokens over the time of its requests, which are of one length.
+
+    A mean of their rates would hardly count one that the other models held up.
+    """
+    if point.metric != "decode_tps" or not point.samples:
+        return point
+    return replace(point, value=rounded(statistics.harmonic_mean(point.samples)))
 
 
 def decodes_at_once(phases: list[Phase]) -> list[Point]:

@@ -113,7 +113,9 @@ def explain(error: ValidationError) -> str:
             place += f" (item {part + 1})" if isinstance(part, int) else f".{part}"
         place = place.lstrip(". ")
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        sentences.append(f"{place or 'input'}: {message}.")
+        if problem["type"] == "extra_forbidden":
+            message = "there is no such name"
+        sentences.append(f"{place}: {message}." if place else f"{message}.")
     return " ".join(sentences)
 
 

@@ -22,7 +22,7 @@ RecallDepths = Annotated[
     Field(min_length=1, max_length=MAX_LIST_LENGTH),
 ]
 Caps = Annotated[list[Tokens], Field(min_length=1, max_length=1)]
-Budget = Annotated[float, Field(gt=0, le=86_400)]
+Budget = Annotated[float, Field(gt=0, le=86_400, title="Time budget")]
 
 _TASK_SET = f"Which tasks: {GENERATED_TASKS}, or a set that a host lists."
 _SEED = "Chooses the tasks. Only runs with the same seed compare."

@@ -174,24 +174,18 @@ def _arrangements(chosen: SharedSet) -> Listing[Row]:
     )
 
 
-def _why_no_total(arrangement: Arrangement) -> str:
-    return "withdrawn" if arrangement.is_withdrawn else "did not run"
+def _total(arrangement: Arrangement) -> Cell:
+    why_none = "withdrawn" if arrangement.is_withdrawn else "did not run"
+    return _cell(arrangement.total, display.speed, why_none)
 
 
 def _arrangement_cells(arrangement: Arrangement) -> Row:
     price = arrangement.price_usd
     price_cell = counted(price) if price else _gap("no price")
     if arrangement.total is None:
-        return [
-            _gap(_why_no_total(arrangement)),
-            Cell(),
-            Cell(),
-            Cell(),
-            price_cell,
-            Cell(),
-        ]
+        return [_total(arrangement), Cell(), Cell(), Cell(), price_cell, Cell()]
     return [
-        _speed(arrangement.total),
+        _total(arrangement),
         _cell(arrangement.memory, "{:,.2f}".format, "no reading"),
         _cell(arrangement.watts, "{:,.0f}".format, "no watts"),
         _cell(arrangement.per_watt, display.speed, "no watts"),
@@ -236,15 +230,14 @@ def _every_set(scope: Scope, sets: list[Entries]) -> Listing[Entries]:
         first = one.first
         names = [f"{member.first.model} {member.first.quant}" for member in one.members]
         url = "/sharing/?" + urlencode([*kept_choices, ("set", first.run_id)])
-        total = one.shared.total
-        shared = _speed(total) if total else _gap(_why_no_total(one.shared))
+        shared = _total(one.shared)
         shared.below = "spills" if one.spills else ""
         ran = one.shared.total is not None
         return [
             Cell(" + ".join(names), url, below=dotted(first.engine, one.workload)),
             machine(first),
             shared,
-            _speed(one.separate.total),
+            _total(one.separate),
             _percent(one.ratio(TOTAL)),
             _times(one.ratio(PER_WATT), "no watts" if ran else ""),
             _times(one.ratio(PER_DOLLAR), "no price" if ran else ""),

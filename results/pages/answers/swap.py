@@ -28,7 +28,8 @@ from results.pages.tables import Cell, Column
 from results.queries.selection import STANDING, best_first, representatives
 
 # A gap is shown too, since it says why no start was cold.
-SWAPS = Q(rankable=False, protocol="swap", metric="swap_s", withdrawn=False)
+ALL_SWAPS = Q(rankable=False, protocol="swap", metric="swap_s")
+SWAPS = ALL_SWAPS & Q(withdrawn=False)
 STORAGE = {
     "nvme": "NVMe",
     "ssd": "SSD",
@@ -52,10 +53,11 @@ SETUPS_IN_THE_CHART = 6
 
 
 def swap(scope: Scope) -> Answer:
-    matching = scope.from_one_source(SWAPS).filter(SWAPS)
+    matching = scope.from_one_source(SWAPS).filter(ALL_SWAPS)
     scope.filter_control("hardware", "Hardware", SWAPS)
     scope.origin_controls()
-    times = representatives(matching, per=["scenario"])
+    in_cells = representatives(matching, per=["scenario"])  # a withdrawn one says so
+    times = in_cells.filter(SWAPS)
     measured = times.filter(STANDING, value__isnull=False)
     start = "cold" if measured.filter(scenario="cold").exists() else "warm"
     ranked = best_first(measured.filter(scenario=start), "swap_s")
@@ -63,7 +65,7 @@ def swap(scope: Scope) -> Answer:
     setups = list(dict.fromkeys([*ranked.values_list("setup", flat=True), *others]))
 
     def rows_of(page: list[str]) -> list[Row]:
-        return [row for own in _times_of(scope, times, page) for row in _rows(own)]
+        return [row for own in _times_of(scope, in_cells, page) for row in _rows(own)]
 
     answer = Answer(
         "From asking to the first token",

@@ -84,7 +84,17 @@ def test_a_withdrawn_figure_is_not_added_up(client):
 
     [row] = tables(client, "/sharing/")["sets"]
 
-    assert (row["Shared"].text, row["Separate"].text) == ("75.0", "")
+    assert (row["Shared"].text, row["Separate"].text) == ("75.0", "withdrawn")
+
+
+def test_a_withdrawn_start_says_so_in_its_cell(client):
+    publish(swap())
+    correct("withdraw", figure=figure(metric="swap_s", scenario="cold").figure_id)
+
+    [row] = tables(client, "/swap/")["swaps"]
+
+    assert (row["Cold"].text, row["Warm"].text) == ("withdrawn", "2.00")
+    assert "warm from the page cache" in said(client, "/swap/")[0]
 
 
 @pytest.mark.parametrize("held", ["Small", "Big"])

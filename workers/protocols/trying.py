@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from workers.client.chat import Reply, timed_turn
 from workers.contract import variants_of
-from workers.contract.deriving.scoring import MARK
+from workers.contract.deriving.answers import MARK
 from workers.contract.receipt import LONGEST_ANSWER, Exchange, Trial, TrialSet
 from workers.core.errors import CrashError, HangError, JobError, OutOfTimeError
 from workers.core.progress import Deadline

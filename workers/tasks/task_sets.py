@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from workers.contract import explain
+from workers.contract.deriving.answers import PLACEHOLDER
 from workers.contract.receipt import LONGEST_EXPECTED
 from workers.contract.specs.task_options import GENERATED_TASKS
 from workers.core.config import HostConfig, TaskSetEntry
@@ -25,7 +26,7 @@ from workers.core.progress import Tracker
 from workers.system import processes
 from workers.tasks import environment
 
-ASK_FOR_A_LINE = 'End your reply with a line of the form "ANSWER: <the answer alone>".'
+ASK_FOR_A_LINE = f'End your reply with a line of the form "ANSWER: {PLACEHOLDER}".'
 LONGEST_QUESTION = 20_000
 
 

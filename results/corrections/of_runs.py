@@ -3,6 +3,7 @@
 from results.core.columns import POINT_COLUMNS
 from results.core.errors import RefusalError
 from results.core.records import FigureData, RunData, name_key
+from results.core.shares import is_over_the_whole
 from results.corrections.request import CorrectionContext, known, parse_fact
 from results.corrections.withdrawals import REACH, Reach, last_withdrawals, reach_of
 from results.models import FigureVersion, Run, Source
@@ -19,7 +20,14 @@ def correct_value(context: CorrectionContext) -> None:
     request = context.request
     if not request.figure or request.new_value is None:
         raise RefusalError("Give the figure and its new_value.")
+    metric = context.draft.figure(request.figure).metric
+    _require_a_possible_share(metric, float(request.new_value))
     context.draft.set_value(request.figure, request.new_value, request.old_value)
+
+
+def _require_a_possible_share(metric: str, value: float | None) -> None:
+    if is_over_the_whole(metric, value):
+        raise RefusalError(f"{metric} is a share, from 0 to 100, so not {value:g}.")
 
 
 def fix_workload(context: CorrectionContext) -> None:
@@ -33,6 +41,8 @@ def fix_workload(context: CorrectionContext) -> None:
     value = parse_fact(FigureData, request.field, request.to, outcome="skipped")
     if request.field == "metric" and not value and figure.outcome == "ok":
         raise RefusalError("A figure that has a value needs a metric.")
+    if request.field == "metric":
+        _require_a_possible_share(str(value), figure.value)
     context.draft.set(figure, request.field, value)
 
 

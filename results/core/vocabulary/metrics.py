@@ -6,6 +6,7 @@ from typing import Literal
 WORDS_PER_TOKEN = 0.75
 THROUGHPUT = "total_output_tps"
 SHARES_OF_TASKS = ("accuracy_pct", "differs_pct")  # their ranges are intervals
+SHARES = (*SHARES_OF_TASKS, "cached_pct")
 
 
 @dataclass(frozen=True)

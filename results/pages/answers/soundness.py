@@ -4,6 +4,7 @@ A variant may lead there, and a busy host changes no answer to a task. So only a
 that bends the figure's very metric counts.
 """
 
+from results.core.shares import is_over_the_whole
 from results.core.vocabulary.flags import FLAGS
 from results.models import FigureVersion
 
@@ -12,6 +13,8 @@ def doubt_about(figure: FigureVersion) -> str:
     """Return why no claim may rest on it, as in "lost requests", or a blank."""
     if figure.failed_requests:
         return "lost requests"
+    if is_over_the_whole(figure.metric, figure.value):
+        return "is over 100%"
     bending = []
     for name in figure.flag_names:
         bent = (*FLAGS[name].raises, *FLAGS[name].lowers)

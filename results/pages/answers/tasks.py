@@ -29,7 +29,8 @@ RANKED_BY = [
 INTERVALS = (
     "The range beside a share is its 95% interval: what so few tasks leave open. "
     "Two are a tie unless the 95% interval of their difference leaves out zero. That "
-    "one pairs them task by task where it can, so two whose ranges overlap may differ."
+    "one pairs them task by task where it can, so two whose ranges overlap may differ. "
+    "It is widened to zero where an exact test says that the gap may be chance."
 )
 
 

@@ -6,7 +6,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from results.core.shares import are_paired, interval_of_gap
+from results.core.errors import RefusalError
+from results.core.shares import are_paired, interval_of_gap, newcombes_interval
 from results.estimates.observations import plain_speeds
 from results.models import FigureVersion, Finding, LanguageModel, Run, SetupRow
 from results.pages import recordings
@@ -187,6 +188,35 @@ def test_a_correction_moves_the_interval(client):
     [row] = tables(client, "/accuracy/")["accuracy"]
     assert row["Solved"].below == "40–60%"
     assert row["Outcomes"].text == "As first published: Of 100: 80 solved, 20 wrong."
+
+
+def test_no_correction_puts_a_share_over_100():
+    load(tried(scoring(80, tps=130)))
+    share, speed = figure(metric="accuracy_pct"), figure(metric="decode_tps")
+    with pytest.raises(RefusalError, match="from 0 to 100, so not 130"):
+        correct("value", figure=share.figure_id, new_value="130")
+    with pytest.raises(RefusalError, match="from 0 to 100, so not 130"):
+        correct("workload", figure=speed.figure_id, field="metric", to="cached_pct")
+
+
+def test_an_imported_share_over_100_leads_nothing(client):
+    shapes = [("sums", ""), ("bare: sums", ""), ("loop: sums", ""), ("a: sums", 512)]
+    rows = []
+    for (model, value), (scenario, depth) in product(
+        [("Wild", 130), ("Tame", 90)], shapes
+    ):
+        share = {"metric": "accuracy_pct", "value": value, "n": 10, "model": model}
+        place = {"run": f"{model} {depth}", "scenario": scenario, "depth": depth}
+        rows.append(share | place)
+    load(sheet(*rows))
+
+    for path in ("/accuracy/", "/recall/", "/agents/"):
+        assert "Tame" in answer(client, path)
+        assert "Wild" not in answer(client, path)
+    both = FigureVersion.objects.filter(scenario="sums").values_list("figure")
+    assert (
+        client.get("/compare/", {"figure": [pk for (pk,) in both]}).status_code == 200
+    )
 
 
 def test_the_speed_of_tasks_is_no_plain_speed(client):
@@ -502,7 +532,26 @@ def the_two_accuracies():
 )
 def test_the_paired_interval_is_newcombes(counts, interval):
     load(paired(*counts))
-    assert interval_of_gap(*the_two_accuracies()) == pytest.approx(interval, abs=0.006)
+    found = newcombes_interval(*the_two_accuracies())
+    assert found == pytest.approx(interval, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("count", "is_paired", "is_clear"),
+    [
+        *[(count, True, count >= 6) for count in (2, 3, 5, 6)],  # p is 2 / 2^count
+        *[(count, False, count >= 4) for count in (2, 3, 4)],  # 1/3, 1/10 and 1/35
+    ],
+)
+def test_a_few_tasks_give_no_clear_gap(client, count, is_paired, is_clear):
+    load(paired(0, 0, count, 0) if is_paired else paired(count, 0, 0, 0))
+    if not is_paired:
+        correct("value", figure=the_two_accuracies()[0].figure_id, new_value="0")
+
+    [row] = tables(client, "/experiments/", metric="accuracy_pct")["experiments"]
+    assert (row["Verdict"].text == "Worse.") == is_clear
+    assert ("a clear lead" in answer(client, "/accuracy/")) == is_clear
+    assert (interval_of_gap(*the_two_accuracies()).high < 0) == is_clear
 
 
 def test_every_page_sees_a_paired_loss_until_a_correction(client, api):

@@ -4,9 +4,9 @@ from workers.contract.specs.task_options import AccuracyOptions
 from workers.protocols.session import Session
 from workers.protocols.trying import (
     INSPECT,
+    Budget,
     Trying,
     add_set,
-    deadline_of,
     longest_prompt,
     tasks_for,
 )
@@ -28,5 +28,4 @@ def run(session: Session) -> None:
             output_tokens=cap,
             metrics=METRICS,
         )
-        deadline = deadline_of(session, options.budget_s)
-        Trying(talk, trials, tasks, deadline).within(INSPECT)
+        Trying(talk, trials, tasks, Budget(options.budget_s)).within(INSPECT)

@@ -7,9 +7,9 @@ from workers.protocols.session import Session
 from workers.protocols.trying import (
     INSPECT,
     SMOLAGENTS,
+    Budget,
     Trying,
     add_set,
-    deadline_of,
     longest_prompt,
     tasks_for,
 )
@@ -39,9 +39,9 @@ def run(session: Session) -> None:
     sets = 1 + len(HARNESSES)
     with session.serve(tokens, prefix_cache=True) as talk:
         talk.warm_up()
-        deadline = deadline_of(session, options.budget_s)
+        budget = Budget(options.budget_s)
         bare = new_set(part=BARE, metrics=METRICS)
-        Trying(talk, bare, tasks, deadline.share(1 / sets), sets).directly()
+        Trying(talk, bare, tasks, budget, 1 / sets, sets).directly()
         for done, (name, harness) in enumerate(HARNESSES.items(), 1):
             trials = new_set(
                 part=name,
@@ -49,5 +49,5 @@ def run(session: Session) -> None:
                 offers_tools=True,
                 metrics=[*METRICS, "differs_pct"],
             )
-            own_deadline = deadline.share(1 / (sets - done))
-            Trying(talk, trials, tasks, own_deadline, sets).within(harness)
+            share = 1 / (sets - done)
+            Trying(talk, trials, tasks, budget, share, sets).within(harness)

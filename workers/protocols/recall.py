@@ -74,7 +74,7 @@ class _Kind:
         if trials.out_of_time:
             return
         words = self.calibration.words_for(depth)
-        trying = Trying(self.talk, trials, tasks, session.deadline, self.sets_in_a_pass)
+        trying = Trying(self.talk, trials, tasks, sets_in_a_pass=self.sets_in_a_pass)
         trying.directly(lambda index: self.haystacks[index].prompt(words))
         self._learn_from(trials, words)
 

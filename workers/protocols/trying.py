@@ -1,7 +1,7 @@
 """Has a model try tasks, by itself or in a harness, and records each as a trial."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -40,9 +40,21 @@ def tasks_for(session: Session, name: str, count: int, seed: int) -> list[Task]:
     return tasks
 
 
-def deadline_of(session: Session, budget_s: float) -> Deadline:
-    """Return the budget's end, or the end of the pass's share of the job if sooner."""
-    return min(Deadline.after(budget_s, f"budget_s={budget_s:g}"), session.deadline)
+@dataclass
+class Budget:
+    """The seconds for a config's tasks."""
+
+    seconds: float
+    spent_s: float = 0
+
+    @contextmanager
+    def spending(self) -> Iterator[Deadline]:
+        """Run its clock, and give the moment at which nothing will be left."""
+        end = Deadline.after(self.seconds - self.spent_s, f"budget_s={self.seconds:g}")
+        try:
+            yield end
+        finally:
+            self.spent_s = self.seconds - end.seconds_left
 
 
 def longest_prompt(tasks: Sequence[Task]) -> int:
@@ -64,8 +76,11 @@ class Trying:
     talk: Conversation
     trials: TrialSet
     tasks: Sequence[Task]
-    deadline: Deadline
+    budget: Budget | None = None
+    share: float = 1  # of the time that is left, of the budget and of the job
     sets_in_a_pass: int = 1  # they share the receipt's room for transcripts
+    _limit: Deadline = field(default_factory=Deadline)  # its share of the job's time
+    _clocks: ExitStack = field(default_factory=ExitStack)
     _transcript: transcripts.Transcript = field(default_factory=transcripts.Transcript)
 
     def directly(self, full_prompt: Callable[[int], str] | None = None) -> None:
@@ -100,8 +115,9 @@ class Trying:
     def _keeping_what_is_done(self) -> Iterator[None]:
         """End the set at the deadline, or when the engine fails after any trial."""
         session = self.talk.session
+        self._limit = session.deadline.share(self.share)
         try:
-            with session.tracker.until(self.deadline):
+            with session.tracker.until(self._limit), self._clocks:
                 yield
         except OutOfTimeError as error:
             self._drop_the_task_in_hand()
@@ -144,7 +160,14 @@ class Trying:
         turns = self.trials.turns if is_an_agent else None
         return {"model": MODEL_NAME, "prompts": prompts, "turns": turns}
 
+    def _start_spending(self, budget: Budget) -> None:
+        end = self._clocks.enter_context(budget.spending())
+        deadline = min(end.share(self.share), self._limit)
+        self._clocks.enter_context(self.talk.session.tracker.until(deadline))
+
     def begin(self, index: int) -> None:
+        if index == 0 and self.budget:  # a harness's start-up costs none of it
+            self._start_spending(self.budget)
         trials, task = self.trials, self.tasks[index]
         facts = [trials.part, f"{trials.depth:,} tokens" if trials.depth else ""]
         stage = [f"Task {index + 1} of {len(self.tasks)}", *filter(None, facts)]

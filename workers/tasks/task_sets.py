@@ -107,8 +107,8 @@ def _drawn(entry: TaskSetEntry, count: int, seed: int) -> list[Task]:
             where = f"Line {number} of task set {entry.name}"
             raise JobError(f"{where}: {explain(error)}") from error
         tasks.append(task.model_copy(update={"name": f"line {number}"}))
-    if count > len(tasks):
-        raise JobError(f"Task set {entry.name} has {len(tasks)} tasks, not {count}.")
+    if not tasks:
+        raise JobError(f"Task set {entry.name} has no tasks.")
     # Of a generator's methods, only `random` is the same in every Python.
     chance = random.Random(seed)
     return sorted(tasks, key=lambda task: chance.random())[:count]

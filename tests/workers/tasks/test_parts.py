@@ -33,6 +33,13 @@ def test_gsm8ks_worked_solution_is_dropped(draw):
     assert (task.name, task.answer) == ("line 1", "72")
 
 
+def test_a_small_set_gives_all_that_it_holds(draw):
+    lines = [{"question": f"{number}?", "answer": number} for number in range(12)]
+    assert draw(lines, 200) == draw(lines, 12)
+    with pytest.raises(JobError, match="own has no tasks"):
+        draw([])
+
+
 def test_the_seed_decides_the_tasks_and_so_their_version(draw):
     lines = [{"question": f"{number}?", "answer": number} for number in range(50)]
     first, again, other = [draw(lines, 3, seed) for seed in (1, 1, 2)]
@@ -45,7 +52,6 @@ def test_the_seed_decides_the_tasks_and_so_their_version(draw):
     [
         ({"question": "Why?"}, {}, "Line 1 of task set own: answer: Field required"),
         ({"question": "Why?", "answer": "?"}, {}, "Line 1 of task set own: answer"),
-        ({"question": "Why?", "answer": 1}, {"count": 2}, "has 1 tasks, not 2"),
         ({}, {"name": "gsm8k"}, "no task set gsm8k; it has reasoning, own"),
     ],
 )

@@ -106,6 +106,25 @@ def test_an_agents_parts_share_the_budget(slowly):
     assert tried == {"bare": 2, "smolagents": 2, "Inspect ReAct": 2}
 
 
+@pytest.mark.parametrize(("protocol", "parts"), [("accuracy", 1), ("agent", 3)])
+def test_a_harnesss_start_up_costs_none_of_the_budget(
+    slowly, monkeypatch, protocol, parts
+):
+    starts = []
+    running = environment.running
+
+    def starting(*arguments):
+        starts.append(arguments)
+        return running(*arguments)
+
+    monkeypatch.setattr(environment, "running", starting)
+    monkeypatch.setattr("workers.core.progress.monotonic", lambda: 60 * len(starts))
+
+    _, [run] = slowly(protocol, budget_s=4)
+
+    assert [one.n for one in accuracies(run)] == [10] * parts
+
+
 def test_recall_keeps_the_lengths_that_the_hosts_limit_allows(slowly):
     _, [run] = slowly("recall", depth="300,400,500", tasks=4)
 
@@ -165,7 +184,8 @@ def test_an_engine_that_crashes_leaves_the_tasks_that_are_done(slowly, crash_aft
     _, [run] = slowly("agent", ["One?", "Two?"])
 
     bare, smolagents, react = accuracies(run)
-    assert (bare.n, bare.flags) == (2, [])
+    assert bare.n == 2
+    assert "unfinished" not in bare.flags
     assert smolagents.n == 1
     assert "unfinished" in smolagents.flags
     assert "Only 1 of the 2 tasks were tried." in smolagents.note

@@ -28,6 +28,7 @@ def about_its_tasks(name: str, figures: list[FigureVersion]) -> Sentence | None:
         part = part_and_tasks(share.scenario)[0]
         where = {"": "of the tasks", BARE: BARE}.get(part, f"in {part}")
         if tasks.is_unfinished(share):
-            where += f" (only {share.n} were scored before it ended early)"
+            verb = "was" if share.n == 1 else "were"
+            where += f" (only {share.n} {verb} scored before it ended early)"
         parts.append(Sentence("{} {}", tasks.a_share(share), where))
     return Sentence("{} solves {}.", name, listed(parts))

@@ -34,7 +34,6 @@ COLUMNS = [
     Column("Time", "s a task", lowest_first=True),
     Column("Outcomes", style="prose"),
 ]
-ROOM_FOR_A_LABEL = 1.3  # beyond the fastest point, on a phone
 
 Figures = dict[str, FigureVersion]  # of one set of trials, by metric
 
@@ -189,19 +188,25 @@ def _row(found: Figures, best: FigureVersion | None, setups: int) -> Row:
 
 
 def _chart(leaders: list[Figures]) -> Chart | None:
+    """Name the setups in a legend: their names are long, and their points close."""
+    timed = [
+        (one["accuracy_pct"], decode) for one in leaders if (decode := _decode(one))
+    ]
+    if len(timed) < 2:
+        return None
+    machines = {share.hardware_id for share, _ in timed}
     series: dict[str, list[charts.Point]] = {}
     spreads = {}
-    for found in leaders:
-        share = found["accuracy_pct"]
-        if decode := _decode(found):
-            point = (decode.value or 0, share.value or 0, tasks.label_of(share))
-            series.setdefault(str(share.hardware or "not stated"), []).append(point)
-            spreads[point] = interval_of(share)
-    if len(spreads) < 2:
-        return None
+    for place, (share, decode) in enumerate(timed, 1):
+        name = tasks.label_of(share)
+        if len(machines) > 1 and share.hardware:
+            name += f" on {share.hardware}"
+        if name in series:
+            name += f" (run {share.run_id})"
+        point = (decode.value or 0, share.value or 0, name)
+        spreads[point] = interval_of(share)
+        if len(timed) > charts.MAX_SERIES and place >= charts.MAX_SERIES:
+            name = "Others"
+        series.setdefault(name, []).append(point)
     title = "Tasks solved, with the 95% interval, against speed"
-    axes = ("Decode, tok/s", "Solved, %")
-    chart = charts.points(title, axes, series, labelled=True, spreads=spreads)
-    fastest = max(speed for speed, _, _ in spreads)
-    chart.figure["layout"]["xaxis"]["range"] = [0, ROOM_FOR_A_LABEL * fastest]
-    return chart
+    return charts.points(title, ("Decode, tok/s", "Solved, %"), series, spreads=spreads)

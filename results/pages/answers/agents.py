@@ -6,13 +6,13 @@ from results.core.batches import grouped
 from results.core.shares import are_tied, interval_of
 from results.models import FigureVersion
 from results.pages.answers import charts, tasks
-from results.pages.answers.claims import NOTHING_SETTLED, RIVALS, unlike
+from results.pages.answers.claims import RIVALS, unlike
 from results.pages.answers.parts import Answer, Chart, computed, dotted, shown, subject
 from results.pages.answers.scope import Scope
 from results.pages.answers.soundness import is_sound
 from results.pages.answers.tasks import a_contestant, a_share
 from results.pages.listing import Listing, Row
-from results.pages.sentences import Part, Sentence, count_of, listed
+from results.pages.sentences import Sentence, count_of, listed
 from results.pages.tables import Cell, Column
 from results.queries.selection import representatives
 from workers.contract import BARE, part_and_tasks
@@ -122,19 +122,20 @@ def _claims(scope: Scope, leader: Contest) -> list[Sentence]:
     best, bare = leader.best, leader.bare
     bare = bare if bare and is_sound(bare) else None
     name = a_contestant(leader.shares[0])
-    if leader.refuses_tools:
-        says = [Sentence("{} cannot work as an agent: its server refuses tools.", name)]
+    if best is None:
+        words = "No harness run of {} is settled, so none is ranked."
+        if leader.refuses_tools:
+            words = "{} cannot work as an agent: its server refuses tools."
+        says = [Sentence(words, name)]
         if bare:
             says.append(Sentence("Bare, it solves {} of the tasks.", a_share(bare)))
-        return says
-    if best is None:
-        return [NOTHING_SETTLED, *_about_unused_tools(name, leader)]
+        return says + _about_unused_tools(leader)
 
-    words = "{} scores highest in {}, where it solves {}"
+    words = "The best harness run is {} in {}, which solves {}"
     parts = name, _harness_of(best), a_share(best)
     if not best.value:
         words = "No harness run solves anything: {} in {} scores {}"
-    unused = _about_unused_tools("It", leader)
+    unused = _about_unused_tools(leader)
     if bare is None:
         return [Sentence(f"{words}.", *parts), *unused]
     return [
@@ -145,13 +146,15 @@ def _claims(scope: Scope, leader: Contest) -> list[Sentence]:
     ]
 
 
-def _about_unused_tools(name: Part, contest: Contest) -> list[Sentence]:
+def _about_unused_tools(contest: Contest) -> list[Sentence]:
     harnesses = [_harness_of(one) for one in contest.harnessed if _calls_no_tools(one)]
-    words = "{} called no tool in {}."
-    return [Sentence(words, name, listed(harnesses))] if harnesses else []
+    words = "It called no tool in {}."
+    return [Sentence(words, listed(harnesses))] if harnesses else []
 
 
 def _verdict(harnessed: FigureVersion, bare: FigureVersion) -> str:
+    if harnessed.value == bare.value:
+        return "That is a tie."
     if are_tied(harnessed, bare):
         return "The gap may be chance, so that is a tie."
     is_gain = (harnessed.value or 0) > (bare.value or 0)

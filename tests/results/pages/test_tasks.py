@@ -90,6 +90,19 @@ def test_a_small_gap_is_a_tie_that_speed_decides(client):
     assert against == ["the highest", "a tie", "lower"]
 
 
+def test_the_chart_names_its_points_in_a_legend(client):
+    def points_by_name():
+        [chart] = client.get("/accuracy/").context["answer"].charts
+        assert {trace["mode"] for trace in chart.figure["data"]} == {"markers"}
+        return {trace["name"]: len(trace["x"]) for trace in chart.figure["data"]}
+
+    load(tried(scoring(50), variants=[({"thinking": "on"}, [scoring(50)])]))
+    assert points_by_name() == {"Tiny Q8_0": 1, "Tiny Q8_0 thinking=on": 1}
+
+    load(*[tried(scoring(number), model=f"M{number}") for number in range(8)])
+    assert points_by_name()["Others"] == 3
+
+
 def test_a_variant_can_lead_but_a_run_that_lost_requests_cannot(client):
     thinking = ({"thinking": "on"}, [scoring(90)])
     lossy = trial_set([*solving(99, 99), trial(error="HTTP 503")])
@@ -149,7 +162,7 @@ def test_a_harness_that_ran_out_of_time_is_not_held_against_bare(client):
     smolagents.trials[15:], smolagents.out_of_time = [], "The time ran out."
     load(tried(bare, smolagents, react, protocol="agent"))
 
-    assert "scores highest in Inspect ReAct" in answer(client, "/agents/")
+    assert "run is Tiny Q8_0 in Inspect ReAct" in answer(client, "/agents/")
     against = [row["Against bare"] for row in csv_rows(client, "/agents/")]
     assert against == ["", "not settled", "higher"]
 
@@ -345,8 +358,8 @@ def test_a_variants_run_leads_to_its_ranking(client):
 def test_a_harness_is_held_against_the_bare_endpoint(client):
     load(tried(*contest(10, 30, 14, cached_tokens=60), protocol="agent"))
     assert answer(client, "/agents/") == (
-        "Tiny Q8_0 scores highest in smolagents, where it solves 75% (60–86%), against "
-        "25% (14–40%) bare. The gap is clear, so the harness helps. In "
+        "The best harness run is Tiny Q8_0 in smolagents, which solves 75% (60–86%), "
+        "against 25% (14–40%) bare. The gap is clear, so the harness helps. In "
         "smolagents, a task takes 3.0x the tokens and 3.0x the time of a bare one."
     )
     rows = csv_rows(client, "/agents/")
@@ -354,6 +367,24 @@ def test_a_harness_is_held_against_the_bare_endpoint(client):
     assert [row["Changed (% of answers)"] for row in rows] == ["", "50.000", "10.000"]
     assert [row["Cached (%)"] for row in rows] == ["skipped", "60.000", "60.000"]
     assert not Finding.objects.exists()
+
+
+def test_equal_scores_have_no_gap(client):
+    load(tried(*contest(0, 0, 0), protocol="agent"))
+    assert "against 0% (0–9%) bare. That is a tie." in answer(client, "/agents/")
+
+
+def test_a_settled_bare_score_is_given_where_no_harnesss_is(client):
+    bare, *harnessed = contest(10, 40, 20)
+    for trials in harnessed:
+        trials.trials[1:], trials.out_of_time = [], "The time ran out."
+    load(tried(bare, *harnessed, protocol="agent"))
+
+    assert answer(client, "/agents/") == (
+        "No harness run of Tiny Q8_0 is settled, so none is ranked. Bare, it solves "
+        "25% (14–40%) of the tasks."
+    )
+    assert "only 1 was scored" in answer(client, Run.objects.get().get_absolute_url())
 
 
 def test_a_server_that_refuses_tools_is_a_result(client):
@@ -364,7 +395,7 @@ def test_a_server_that_refuses_tools_is_a_result(client):
 
     load(tried(*contest(5, 6, 4), protocol="agent", model="Able"))
     says, caveats = said(client, "/agents/")
-    assert says.startswith("Able Q8_0 scores highest")
+    assert says.startswith("The best harness run is Able Q8_0")
     assert "so that is a tie" in says
     assert "1 other setup cannot work as an agent" in caveats
 
@@ -376,7 +407,7 @@ def test_a_model_that_needs_no_tool_is_ranked_by_its_score(client):
         tried(*contest(2, 2, 2, tool_calls=0), protocol="agent", model="Idle"),
     )
     says, caveats = said(client, "/agents/")
-    assert says.startswith("Tiny Q8_0 scores highest in smolagents, where it solves 97")
+    assert says.startswith("The best harness run is Tiny Q8_0 in smolagents")
     assert "It called no tool in smolagents and Inspect ReAct." in says
     assert "1 other setup called no tool." in caveats
     assert "cannot" not in says + caveats

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from results.core.comparing import TIE_WITHOUT_SPREAD, within_noise
 from results.core.figures import ComparableFigure
+from results.core.vocabulary.metrics import SHARES_OF_TASKS
 
 RUNS_FOR_SCATTER = 6
 DEVIATIONS = 3
@@ -53,7 +54,9 @@ def judge(series: Sequence[ComparableFigure]) -> list[Judgement]:
 
 
 def _is_sound(figure: ComparableFigure) -> bool:
-    return figure.settled and bool(figure.value) and figure.qualifier in ("", "about")
+    solved_none = figure.value == 0 and figure.metric in SHARES_OF_TASKS
+    has_value = bool(figure.value) or solved_none
+    return figure.settled and has_value and figure.qualifier in ("", "about")
 
 
 def _threshold(figures: Sequence[ComparableFigure]) -> float:

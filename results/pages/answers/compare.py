@@ -12,6 +12,7 @@ from results.core.verdicts import in_words
 from results.core.vocabulary.metrics import METRICS, THROUGHPUT
 from results.models import FigureVersion, LanguageModel
 from results.pages.answers import charts
+from results.pages.answers.other_pages import also_measured, compared_elsewhere
 from results.pages.answers.parts import Answer, Chart, cards, dotted, named, tickable
 from results.pages.answers.ratios import median_ratio, ratio_cell
 from results.pages.answers.scope import Scope
@@ -38,17 +39,14 @@ def comparison(scope: Scope) -> Answer:
         "Compare",
         f"A ratio is given only where the {noun} is all that differs. To compare "
         "single figures, tick them in any table.",
-        f"Comparing {noun}s needs runs that name two of them, and agree otherwise.",
+        f"Comparing {noun}s here needs speed tests that name two of them, and agree "
+        "otherwise.",
         [],
         views=_other_subjects(scope, name),
     )
     sides.add_menus(chosen)
     if len(chosen) == 1:
-        words = (
-            "{} shares no measured {} with another {}, so it cannot be compared yet."
-        )
-        shared = "machine" if name == "model" else "model"
-        answer.says.append(Sentence(words, sides.cell(chosen[0]), shared, noun))
+        answer.says = _about_a_lone_side(sides, chosen[0])
     elif chosen:
         first, second = chosen
         metric = sides.choose_metric(first, second)
@@ -61,6 +59,17 @@ def comparison(scope: Scope) -> Answer:
         answer.charts = [page.chart()]
         answer.says, answer.caveats = page.claims(), page.caveats()
     return answer
+
+
+def _about_a_lone_side(sides: Sides, side: Side) -> list[Sentence]:
+    subject = sides.subject
+    words = "In speed tests, {} shares no measured {} with another {}."
+    shared = "machine" if subject.name == "model" else "model"
+    figures = sides.figures.filter(subject.is_side(side))
+    return [
+        Sentence(words, sides.cell(side), shared, subject.noun),
+        *also_measured(figures, **sides.as_filter(side)),
+    ]
 
 
 def _choose_sides(scope: Scope) -> tuple[Sides, list[Side]]:
@@ -122,15 +131,17 @@ class Comparison:
         counting = [pair for pair in self._pairs if pair.counts]
         if counting:
             return [*says, self._ratio_sentence(counting)]
-        why = "were never measured on one and the same thing"
+        shared = " and ".join(SUBJECTS[one].noun for one in self.sides.subject.shared)
+        label = METRICS[self.metric].label_in_a_sentence
+        why = f"have no speed test that gives their {label} for the same {shared}"
         if self._pairs:
             why = "have no like-for-like pair that is settled"
         elif self._unmatched:
             why = "were never measured like for like. The table names what differs"
-        return [
-            *says,
-            Sentence("No ratio can be claimed: {} and {} {}.", first, second, why),
-        ]
+        says.append(
+            Sentence("No ratio can be claimed: {} and {} {}.", first, second, why)
+        )
+        return says + compared_elsewhere(self.sides, self.first, self.second)
 
     def caveats(self) -> list[Sentence]:
         uneven = [

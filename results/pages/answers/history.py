@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from django.db.models import Q
+
 from results.core import display
 from results.core.batches import grouped
 from results.core.changes import Kind, judge
 from results.core.circumstances import circumstances
-from results.core.vocabulary.metrics import METRICS, Metric
+from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS, Metric
+from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion, Run
 from results.pages.answers import charts
 from results.pages.answers.claims import a_setup, according_to
@@ -49,19 +52,24 @@ def history_of_run(scope: Scope, run_id: int) -> Answer | None:
 
 def setup_history(scope: Scope, of_run: FigureVersion) -> Answer:
     """Follow the setup of a figure's run, opening on that figure's own series."""
-    of_setup = scope.public_figures.filter(STANDING, setup=of_run.setup, value__gt=0)
+    has_value = Q(value__gt=0) | Q(value=0, metric__in=SHARES_OF_TASKS)
+    of_setup = scope.public_figures.filter(STANDING, has_value, setup=of_run.setup)
     figures = scope.fetch(of_setup.order_by("date", "run_id", "figure_id"))
-    has = {figure.metric for figure in figures}
+    own_metric = of_run.metric or PROTOCOLS[of_run.protocol].headline[0]
+    has = {own_metric, *(figure.metric for figure in figures)}
     offered = [name for name in METRICS if name in has]
-    default = of_run.metric if of_run.metric in has else None
     name = scope.choose(
-        "metric", "Metric", offered, lambda one: METRICS[one].label, default
+        "metric", "Metric", offered, lambda one: METRICS[one].label, own_metric
     )
-    metric = METRICS[name or "decode_tps"]
+    metric = METRICS[name or own_metric]
 
     by_method = grouped([one for one in figures if one.metric == name], _method)
     methods = sorted(by_method, key=lambda method: -len(by_method[method]))
-    own = _method(of_run) if _method(of_run) in by_method else None
+    own = next((one for one in methods if _is_akin(by_method[one][0], of_run)), None)
+    # Its own series may be empty, but another protocol's is never shown in its place.
+    if _method(of_run) in by_method or (name == own_metric and not own):
+        own = _method(of_run)
+        methods = list(dict.fromkeys([*methods, own]))
     method = scope.choose("method", "Protocol and workload", methods, default=own)
     steps = _steps(by_method.get(method or "", []))
 
@@ -69,7 +77,7 @@ def setup_history(scope: Scope, of_run: FigureVersion) -> Answer:
         Column("Date"),
         Column("Build"),
         Column(metric.label, metric.unit),
-        Column("Shift", "%"),
+        Column("Shift", "points" if name in SHARES_OF_TASKS else "%"),
         Column("Verdict"),
     ]
     note = (
@@ -81,7 +89,7 @@ def setup_history(scope: Scope, of_run: FigureVersion) -> Answer:
     return Answer(
         f"History of {of_run.model} on {of_run.hardware or 'a machine not stated'}",
         f"Every run of one setup{': ' if how else ''}{how}.",
-        "None of this setup's figures stands.",
+        "None of this setup's figures stands for this protocol and workload.",
         [Listing("history", "Run by run", columns, steps[::-1], each(_row), note)],
         [_chart(steps, metric)],
         says=_claims(steps, metric),
@@ -102,9 +110,19 @@ def _method(figure: FigureVersion) -> str:
     return ", ".join(filter(None, [figure.protocol, display.workload(figure)]))
 
 
+def _is_akin(figure: FigureVersion, of_run: FigureVersion) -> bool:
+    """A run that failed as a whole states only its protocol."""
+    is_same_scenario = figure.scenario == of_run.scenario or not of_run.metric
+    return figure.protocol == of_run.protocol and is_same_scenario
+
+
 def _shift(step: RunStep) -> Cell:
     if step.against is None:
         return Cell()
+    if step.figure.metric in SHARES_OF_TASKS:
+        points = (step.figure.value or 0) - (step.against.value or 0)
+        in_words = "{:+.0f}\xa0points".format
+        return computed(points, in_words, step.figure, step.against, marks="")
     percent = 100 * ((step.figure.value or 0) / (step.against.value or 1) - 1)
     return computed(percent, "{:+.1f}%".format, step.figure, step.against, marks="")
 

@@ -18,6 +18,7 @@ from results.pages.answers.claims import (
     according_to,
 )
 from results.pages.answers.entry import Speeds, not_settled, speed_of
+from results.pages.answers.other_pages import also_measured
 from results.pages.answers.parts import (
     Answer,
     Chart,
@@ -69,6 +70,7 @@ def about_a_machine(scope: Scope, hardware: Hardware) -> Answer:
         [page.chart()],
     )
     page.add_claims(answer)
+    answer.says += also_measured(figures, hardware=hardware.slug)
     return answer
 
 

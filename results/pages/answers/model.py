@@ -19,6 +19,7 @@ from results.pages.answers.entry import Speeds, not_settled, speed_of
 from results.pages.answers.gap_estimates import GapEstimates
 from results.pages.answers.needs import Needs
 from results.pages.answers.offer import LONGEST_REASON
+from results.pages.answers.other_pages import also_measured
 from results.pages.answers.parts import (
     Answer,
     Chart,
@@ -74,6 +75,7 @@ def about_a_model(scope: Scope, model: LanguageModel) -> Answer:
     page.add_claims(answer)
     quant = speeds.of_main_source[0].quant if speeds.of_main_source else ""
     answer.says += needs.sentences(quant)
+    answer.says += also_measured(figures, model=model.slug)
     if page.twins:
         names = listed([named(twin) for twin in page.twins])
         answer.caveats.append(Sentence("It is the same weights as {}.", names))

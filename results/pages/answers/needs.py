@@ -56,7 +56,12 @@ class Needs:
         named = usable.exclude(quant="").exclude(metric="decode_tps", headline=False)
         figures = self.scope.fetch(representatives(named).order_by("-run_id"))
         by_quant = grouped(figures, lambda figure: figure.quant)
-        return by_quant or ({USUAL_QUANT: []} if self._contexts else {})
+        if by_quant or not self._contexts:
+            return by_quant
+        ran = self.figures.filter(STANDING).exclude(quant="").order_by("quant")
+        quants = ran.values_list("quant", flat=True).distinct()
+        sized = [quant for quant in quants if self._known.files(quant)]
+        return {quant: [] for quant in sized or [USUAL_QUANT]}
 
     def _memory(self, quant: str, context: int) -> Cell:
         files = self._known.files(quant)

@@ -88,6 +88,8 @@ class Sides:
 
     def _asked(self) -> list[Side]:
         catalog = self.scope.catalog
+        given = self.scope.request.GET.getlist(self.subject.name)
+        names = [name for name in given if name.strip()]
         known: dict[str, Side] = {}
         if self.subject.name == "hardware":
             known |= catalog.hardware
@@ -96,10 +98,11 @@ class Sides:
             known |= {key: pk for key, pk in public if pk not in catalog.embargoed}
         else:
             known |= {name_key(str(side)): side for side in self._on_offer}
+            if any(name_key(name) not in known for name in names):
+                every = self.subject.count_sides(self.scope.public_figures)
+                known = {name_key(str(side)): side for side in every} | known
         sides = []
-        for name in filter(
-            str.strip, self.scope.request.GET.getlist(self.subject.name)
-        ):
+        for name in names:
             if name_key(name) in known:
                 sides.append(known[name_key(name)])
             else:
@@ -150,6 +153,12 @@ class Sides:
         for label, value in zip(labels, values, strict=False):
             menu = [("", "whichever compares best"), *options]
             self.scope.controls.append(Control(self.subject.name, label, value, menu))
+
+    def as_filter(self, *sides: Side) -> dict[str, list[str]]:
+        """Return the parameters that keep only these sides on any other page."""
+        if self.subject.name == "backend":
+            return {"config": [f"backend={side}" for side in sides]}
+        return {self.subject.name: [self._parameter(side) for side in sides]}
 
     def _parameter(self, side: Side) -> str:
         item = self.catalog_item(side)

@@ -29,7 +29,7 @@ def test_a_sweep_is_requested_and_drawn(tmp_path, smol_job, page):
 
         page.goto(f"{site.url}/runs/{one_thread['run_id']}/")
         page.get_by_role("link", name="What the variant changed").click()
-        expect(page.locator("main")).to_contain_text("decode of this sweep")
+        expect(page.locator("main")).to_contain_text("of this sweep")
         expect(page.locator("main")).to_contain_text("2 paired rounds")
         expect(page.locator(".chart .point")).to_have_count(2, timeout=60_000)
 

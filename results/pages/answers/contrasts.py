@@ -38,6 +38,17 @@ class Contrast:
         return pairs or self.variant.config or "the defaults"
 
     @property
+    def measure(self) -> str:
+        """The figure's metric in a sentence, with its depth if it has one."""
+        label = METRICS[self.variant.metric].label_in_a_sentence
+        depth = self.variant.depth
+        return f"{label} at depth {depth:,}" if depth else label
+
+    @property
+    def lost_its_baseline(self) -> bool:
+        return bool(self.baseline and self.baseline.withdrawn)
+
+    @property
     def is_in_points(self) -> bool:
         return self.variant.metric in SHARES_OF_TASKS
 
@@ -120,13 +131,15 @@ class Contrast:
             return Cell(self.why_no_effect)
         if self.doubt and self.size is not None:
             return Cell(f"Not settled: {self.doubt}.")
-        if self.size is None or not (self.bounds or self.is_in_points):
-            return Cell(in_words(self.effect.verdict), below=self.advice)
+        if self.size is None:
+            return Cell(in_words(self.effect.verdict))
         if self.effect.is_unclear:
             return Cell("No clear difference.", below=self.advice)
+        word = "Higher" if self.size > 0 else "Lower"
         if self.gain:
-            return Cell("Better." if self.gain > 0 else "Worse.")
-        return Cell("Higher." if (self.size or 0) > 0 else "Lower.")
+            word = "Better" if self.gain > 0 else "Worse"
+        ending = "." if self.bounds else ", though no interval confirms it."
+        return Cell(word + ending, below=self.advice)
 
     @property
     def advice(self) -> str:
@@ -173,18 +186,24 @@ def contrasts_of(scope: Scope, variants: list[FigureVersion]) -> list[Contrast]:
         baseline = baselines.get((run_id, variant.metric, variant.workload))
         contrast = Contrast(variant, baseline if variant.metric else None)
         contrast.baseline_gap = gaps.get(run_id)
-        if variant.outcome != "ok":
-            contrast.why_no_effect = variant.note or f"It is {variant.outcome}."
-        elif baseline:
+        contrast.why_no_effect = _why_no_effect(contrast, has_baseline_run=bool(run_id))
+        if baseline and not contrast.why_no_effect:
             contrast.effect = effect_of(variant, baseline)
-        elif contrast.baseline_gap:
-            contrast.why_no_effect = "The baseline did not run."
-        elif run_id:
-            contrast.why_no_effect = "The baseline has no such figure."
-        else:
-            contrast.why_no_effect = "No baseline."
         contrasts.append(contrast)
     return contrasts
+
+
+def _why_no_effect(contrast: Contrast, *, has_baseline_run: bool) -> str:
+    variant, baseline = contrast.variant, contrast.baseline
+    if variant.outcome != "ok":
+        return variant.note or f"It is {variant.outcome}."
+    if contrast.lost_its_baseline:
+        return "The baseline's figure is withdrawn."
+    if baseline and baseline.outcome == "ok":
+        return ""
+    if contrast.baseline_gap:
+        return "The baseline did not run."
+    return "The baseline has no such figure." if has_baseline_run else "No baseline."
 
 
 def _attach_round_means(scope: Scope, figures: list[FigureVersion]) -> None:

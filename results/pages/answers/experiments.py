@@ -11,6 +11,7 @@ from results.pages.answers.claims import a_setup
 from results.pages.answers.contrasts import VERDICT_COLUMNS, Contrast, contrasts_of
 from results.pages.answers.parts import Answer, Chart, machine, named, tickable
 from results.pages.answers.scope import Scope
+from results.pages.answers.sweep_claims import claims_of
 from results.pages.listing import Listing, Row
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell, Column
@@ -56,7 +57,7 @@ def experiments(scope: Scope) -> Answer:
     when_empty = "This page needs runs with a config variant."
     answer = Answer("What a setting changes", LEAD, when_empty, [listing])
     if sweep := _chosen_sweep(scope, with_gaps):
-        answer.says = sweeps.claims_of(sweep)
+        answer.says = claims_of(sweep)
         answer.charts = [sweeps.curve_of(sweep)]
         answer.tables.insert(0, sweeps.listing_of(sweep))
         return answer
@@ -64,7 +65,8 @@ def experiments(scope: Scope) -> Answer:
     newest = standing.filter(run__baseline__gt=0).order_by("-figure_id")
     weighed = contrasts_of(scope, scope.fetch(newest[:NEWEST_WEIGHED]))
     contrasts = [contrast for contrast in weighed if contrast.size is not None]
-    answer.says = [*_claims(contrasts), *_what_did_not_run(scope, with_gaps)]
+    answer.says = _claims(contrasts) + _what_lost_its_baseline(weighed)
+    answer.says += _what_did_not_run(scope, with_gaps)
     answer.charts = [_chart([contrast for contrast in contrasts if contrast.is_clear])]
     if len(weighed) == NEWEST_WEIGHED:
         answer.caveats.append(
@@ -103,8 +105,18 @@ def _claims(contrasts: list[Contrast]) -> list[Sentence]:
             words = "A change of {}, is not settled: {}."
             says.append(Sentence(words, _about(largest), largest.doubt))
     return says or [
-        Sentence("No setting that was tried does better or worse than noise.")
+        Sentence("No setting that can be judged does better or worse than noise.")
     ]
+
+
+def _what_lost_its_baseline(contrasts: list[Contrast]) -> list[Sentence]:
+    """Name the newest variant that a withdrawal has left with nothing to meet."""
+    for contrast in contrasts:
+        if contrast.lost_its_baseline:
+            link = Cell(contrast.settings, contrast.variant.get_absolute_url())
+            words = "The {} of {} cannot be judged, since its baseline's is withdrawn."
+            return [Sentence(words, contrast.measure, link)]
+    return []
 
 
 def _what_did_not_run(scope: Scope, figures: VersionQuerySet) -> list[Sentence]:
@@ -128,7 +140,7 @@ def _about(contrast: Contrast) -> Sentence:
     return Sentence(
         "{} in {}{}, for {} with {}",
         contrast.change,
-        METRICS[variant.metric].label_in_a_sentence,
+        contrast.measure,
         contrast.with_its_interval,
         a_setup(variant),
         Cell(contrast.settings, variant.get_absolute_url()),
@@ -140,6 +152,8 @@ def _chart(contrasts: list[Contrast]) -> Chart:
     for contrast in contrasts:
         label = f"{contrast.variant.model}: {contrast.settings}"
         series = METRICS[contrast.variant.metric].label
+        if contrast.variant.depth:
+            label += f", depth {contrast.variant.depth:,}"
         if contrast.is_in_points:
             series += ", in points"
         bars.append(

@@ -1,32 +1,31 @@
 """One job's variants of a setting, as a curve with its best value."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from django.db.models import Count
 
 from results.core import display
 from results.core.batches import grouped
-from results.core.effects import changed_settings, effect_of
+from results.core.effects import changed_settings
 from results.core.records import config_settings
 from results.core.vocabulary.metrics import METRICS
 from results.core.vocabulary.protocols import PROTOCOLS
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
 from results.pages.answers import charts
-from results.pages.answers.claims import a_setup, not_settled_ahead, proviso
 from results.pages.answers.contrasts import (
     DIRECTIONS,
     VERDICT_COLUMNS,
     Contrast,
     contrasts_of,
 )
-from results.pages.answers.parts import Chart, dotted, shown, tickable
+from results.pages.answers.parts import Chart, dotted, tickable
 from results.pages.answers.scope import MAX_OPTIONS, Scope
 from results.pages.answers.soundness import is_sound
 from results.pages.listing import Listing, Row, natural_key, of_rows
-from results.pages.sentences import Sentence, listed
 from results.pages.tables import Cell, Column
-from workers.contract import CONFIG_KEYS, VARIANTS
+from workers.contract import CONFIG_KEYS, SPEEDS, VARIANTS
 
 SWEEPABLE = {
     CONFIG_KEYS.get(name, name)
@@ -41,6 +40,7 @@ class Sweep:
 
     swept: list[str]  # the settings; the first lies along the curve
     contrasts: list[Contrast]
+    beside: list[Contrast]  # the variants' other main figures
 
     @property
     def measured(self) -> list[Contrast]:
@@ -63,8 +63,13 @@ class Sweep:
 
     @property
     def best(self) -> Contrast | None:
-        """The leader, unless its figure or the baseline's is in doubt."""
-        return None if self.leader.doubt else self.leader
+        """The leader, if it beats the baseline, or the others where there is none."""
+        leader = self.leader
+        if leader.size is None:
+            is_best = not leader.doubt and len(self.measured) > 1
+        else:
+            is_best = leader.gain > 0 and leader.bounds is not None
+        return leader if is_best else None
 
     @property
     def shared_changes(self) -> str:
@@ -104,7 +109,8 @@ def sweeps_among(scope: Scope, figures: VersionQuerySet) -> dict[int, str]:
         if swept := _swept([row[-1] for row in by_baseline[run_id]]):
             machine = scope.catalog.machine_by_id[hardware].name if hardware else ""
             weights = f"{scope.catalog.model_by_id[model].name} {quant}".strip()
-            names[run_id] = dotted(" × ".join(swept), weights, machine, date)
+            settings = " × ".join(swept)
+            names[run_id] = dotted(settings, f"run {run_id}", weights, machine, date)
     return names
 
 
@@ -120,22 +126,40 @@ def _swept(configs: list[str]) -> list[str]:
 def load_sweep(scope: Scope, figures: VersionQuerySet, baseline: int) -> Sweep | None:
     """Return the sweep at the figure that the reader chose, if it has any."""
     variants = scope.fetch(figures.filter(run__baseline=baseline).order_by("figure_id"))
-    rankable = [
-        figure
-        for figure in variants
-        if figure.value is not None and METRICS[figure.metric].better != "neither"
-    ]
-    rankable.sort(key=_headline_first)
-    offered = {_point_name(figure): figure for figure in rankable}
-    point = scope.choose("point", "Figure", list(offered))
+    contrasts = contrasts_of(scope, variants)
+    rankable = [one for one in contrasts if _can_be_ranked(one.variant)]
+    rankable.sort(key=lambda one: _headline_first(one.variant))
+    offered = list(dict.fromkeys(_point_name(one.variant) for one in rankable))
+    main = [one for one in rankable if _is_main(one.variant)]
+    point = scope.choose("point", "Figure", offered, default=_point_that_moved(main))
     if point is None:
         return None
     # A gap with no metric stands for every figure of its run.
-    chosen = [one for one in variants if not one.metric or _point_name(one) == point]
-    swept = _swept([figure.config for figure in variants])
-    sweep = Sweep(swept, contrasts_of(scope, chosen))
+    chosen = [
+        one
+        for one in contrasts
+        if not one.variant.metric or _point_name(one.variant) == point
+    ]
+    beside = [one for one in main if _point_name(one.variant) != point]
+    sweep = Sweep(_swept([figure.config for figure in variants]), chosen, beside)
     sweep.contrasts.sort(key=lambda contrast: natural_key(sweep.label(contrast)))
     return sweep
+
+
+def _can_be_ranked(figure: FigureVersion) -> bool:
+    return figure.value is not None and METRICS[figure.metric].better != "neither"
+
+
+def _is_main(figure: FigureVersion) -> bool:
+    return figure.metric in (*PROTOCOLS[figure.protocol].headline, *SPEEDS)
+
+
+def _point_that_moved(contrasts: list[Contrast]) -> str | None:
+    """Return the first figure that a variant made better, or else the worst hit."""
+    better = [one for one in contrasts if one.gain > 0]
+    worse = sorted((one for one in contrasts if one.gain < 0), key=attrgetter("gain"))
+    moved = better or worse
+    return _point_name(moved[0].variant) if moved else None
 
 
 def _headline_first(figure: FigureVersion) -> tuple[int, bool]:
@@ -146,53 +170,6 @@ def _headline_first(figure: FigureVersion) -> tuple[int, bool]:
 
 def _point_name(figure: FigureVersion) -> str:
     return dotted(METRICS[figure.metric].label, display.workload(figure))
-
-
-def claims_of(sweep: Sweep) -> list[Sentence]:
-    leader = sweep.leader
-    metric = METRICS[leader.variant.metric]
-    ahead = [shown(one.variant) for one in sweep.ranked[: sweep.ranked.index(leader)]]
-    extreme = "highest" if metric.better == "higher" else "lowest"
-    says = [
-        Sentence(
-            "{} has the {} {} of this sweep{}, {} {}, for {}.",
-            sweep.link(leader),
-            "best" if sweep.best else extreme,
-            metric.label_in_a_sentence,
-            proviso(len(ahead)),
-            shown(leader.variant),
-            metric.unit,
-            a_setup(leader.variant),
-        )
-    ]
-    if leader.effect and leader.size is not None:
-        words = "That is {} against the baseline{}"
-        if leader.effect.is_unclear:
-            words += ", which is no clear difference"
-        elif leader.gain < 0:
-            words += ", so the baseline is better still"
-        says.append(Sentence(f"{words}.", leader.change, leader.with_its_interval))
-    if leader.doubt:
-        says.append(Sentence("It is not settled: {}.", leader.doubt))
-    says += not_settled_ahead(ahead, "#sweep")
-    if leader.advice:
-        says.append(Sentence("{}", leader.advice))
-    if gap := leader.baseline_gap:
-        words = "{} did not run, so the values are compared only with each other."
-        says.append(Sentence(words, Cell("The baseline", gap.get_absolute_url())))
-    if shared := sweep.shared_changes:
-        says.append(Sentence("Unlike the baseline, they all have {}.", shared))
-    rivals = [
-        sweep.link(contrast)
-        for contrast in sweep.measured
-        if contrast is not leader
-        and effect_of(contrast.variant, leader.variant).is_unclear
-    ]
-    if rivals:
-        says.append(
-            Sentence("{} cannot be told from {}.", sweep.link(leader), listed(rivals))
-        )
-    return says
 
 
 def curve_of(sweep: Sweep) -> Chart:
@@ -212,6 +189,8 @@ def curve_of(sweep: Sweep) -> Chart:
     if any(step.spread for step in steps):
         title += "; a whisker that crosses the baseline is no clear difference"
     baseline = leader.baseline.value if leader.baseline else None
+    if leader.lost_its_baseline:
+        baseline = None
     return charts.curve(title, (sweep.swept[0], metric.unit), steps, baseline)
 
 

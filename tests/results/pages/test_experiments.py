@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.builders import load, sheet
+from tests.results.pages.reading import said as answer_of
+from tests.support.builders import correct, figure, load, sheet
 from tests.support.machine import MACHINE
 from tests.support.pages import html_of, table_rows, words
 from workers.contract import EngineBuild, JobSpec, Pass, Receipt
@@ -212,3 +213,86 @@ def test_a_doubted_variant_is_not_the_best(client):
         "Better.",
         "Not settled: the variant is flagged client_lag.",
     ]
+
+
+def ubatches(decodes, prefills):
+    """Return a baseline and two variants, each with a decode and a prefill."""
+    runs = [{}]
+    for size in (8, 64):
+        runs.append({"run": f"v{size}", "baseline": "r1", "config": f"ubatch={size}"})
+    rows = []
+    for run, decode, prefill in zip(runs, decodes, prefills, strict=True):
+        run |= {"n": 5, "stddev": 4}
+        rows.append(run | {"value": decode})
+        rows.append(run | {"metric": "prefill_tps", "value": prefill})
+    return sheet(*rows)
+
+
+def test_a_sweep_with_no_winner_leads_with_what_clearly_moved(client):
+    load(ubatches(decodes=[100, 103, 101], prefills=[400, 220, 398]))
+
+    answer, _ = answer_of(client, "/experiments/")
+    page, _ = read(client, "sweep", point="Decode")
+    of_decode = words(page.find(id="verdict"))
+
+    assert answer.startswith("ubatch=8 makes prefill worse, by -45%")
+    assert of_decode.startswith("No variant clearly changes the baseline's decode.")
+    assert "It makes prefill worse, by -45%" in of_decode
+    assert "best" not in answer + of_decode
+    assert not page.select("td.best")
+
+
+def test_a_best_value_is_given_with_what_it_costs(client):
+    load(ubatches(decodes=[100, 130, 101], prefills=[400, 220, 398]))
+
+    answer, _ = answer_of(client, "/experiments/")
+
+    assert answer.startswith("ubatch=8 has the best decode")
+    assert "It makes prefill worse, by -45%" in answer
+
+
+def test_the_only_variant_that_ran_is_not_the_best(client):
+    load(job("threads", {1: [90, 91, 70], 64: "No memory."}))
+
+    answer, _ = answer_of(client, "/experiments/")
+
+    assert answer.startswith("threads=1 has the only measured decode of this sweep")
+
+
+def test_two_sweeps_of_one_day_have_different_names(client):
+    load(job("threads", {1: [50, 45, 41], 4: [130, 119, 104]}))
+    load(job("threads", {1: [51, 45, 41], 4: [130, 119, 104]}))
+
+    page, _ = read(client, "sweep")
+
+    assert len({words(one) for one in page.select("[name=sweep] option")}) == 3
+
+
+def test_a_corrected_variant_is_still_better_or_worse(client):
+    load(job("threads", {4: [101, 89, 81]}))
+    correct("value", figure=figure(config="threads=4").figure_id, new_value="180")
+
+    _, [row] = read(client, "experiments")
+
+    assert row["Verdict"] == "Better, though no interval confirms it."
+
+
+def test_a_withdrawn_baseline_judges_nothing(client):
+    load(job("threads", {1: [50, 45, 41], 4: [130, 119, 104]}))
+    correct("withdraw", runs=[figure(value=90).run_id])
+
+    page, rows = read(client, "experiments")
+    overview, _ = answer_of(client, "/experiments/", sweep="all")
+
+    assert {row["Verdict"] for row in rows} == {"The baseline's figure is withdrawn."}
+    assert "The baseline is withdrawn, so the values are compared" in words(page)
+    assert len(json.loads(page.select_one(".charts script").text)["data"]) == 1
+    assert overview.startswith("The decode of threads=4 cannot be judged")
+
+
+def test_a_change_at_a_depth_names_it(client):
+    deep = {"protocol": "depth", "depth": 1024, "n": 5, "stddev": 1}
+    variant = {"run": "r2", "baseline": "r1", "config": "threads=4", "value": 25}
+    load(sheet(deep, deep | variant))
+
+    assert "in decode at depth 1,024" in answer_of(client, "/experiments/")[0]

@@ -134,7 +134,8 @@ def test_a_machine(client):
         f"On {R9700}, the fastest model is {speeds[0][1]['Model']} Q4_K_M, at "
         f"{speeds[0][0]} tok/s. The largest that keeps 10 tok/s is {largest['Model']} "
         f"Q4_K_M, of {sizes[largest['Model']]:g}B, at {speed} tok/s. "
-        f"It draws {watts[-1][0]:.0f} to {watts[0][0]:.0f} W while generating."
+        f"It draws {watts[-1][0]:.0f} to {watts[0][0]:.0f} W while generating. "
+        "Also measured: experiments."
     )
 
 
@@ -232,7 +233,7 @@ def test_quality(client):
 def test_experiments(client):
     gains = {}
     for row in tables(client, "/experiments/")["experiments"]:
-        if row["Verdict"].text.startswith("Like for like"):
+        if row["Verdict"].text.startswith(("Better", "Worse")):
             sign = -1 if row["Metric"].text.startswith("KV") else 1
             gains[sign * int(row["Change"].text[:-1])] = row
     answer = said(client, "/experiments/")[0]

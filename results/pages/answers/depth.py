@@ -65,12 +65,14 @@ def _add_claims(answer: Answer, scope: Scope, grid: DepthGrid) -> None:
             if wait.number is None:
                 answer.says.append(Sentence(f"{words}.", retained))
             else:
-                words += ", after a wait of {}."
-                answer.says.append(Sentence(words, retained, wait))
+                words += ", after a wait of {}{}."
+                apart = " in another run" if point.other_run("wait", "decode") else ""
+                answer.says.append(Sentence(words, retained, wait, apart))
         warm = point.cell("warm")
         if point.depth == best.depth and warm.number is not None:
-            words = "With that context already cached, the wait is {}."
-            answer.says.append(Sentence(words, warm))
+            words = "With that context already cached, the wait is {}{}."
+            apart = " in another run" if point.other_run("warm", "wait") else ""
+            answer.says.append(Sentence(words, warm, apart))
     answer.caveats += podium.caveats()
 
 
@@ -113,5 +115,9 @@ def _every_point(grid: DepthGrid) -> Listing[str]:
 def _point_row(point: Point) -> Row:
     first = point.figures[0]
     notes = " ".join(dict.fromkeys(figure.note for figure in point.figures)).strip()
-    cells = [point.cell(curve) for curve in CURVES]
+    cells = []
+    for curve in CURVES:
+        cell = point.cell(curve)
+        cell.below = point.other_run(curve, beside="decode").strip() or cell.below
+        cells.append(cell)
     return [subject(first), machine(first), counted(point.depth), *cells, Cell(notes)]

@@ -70,6 +70,13 @@ class Point:
     def figure(self, metric: str) -> FigureVersion | None:
         return next((one for one in self.figures if one.metric == metric), None)
 
+    def other_run(self, curve: str, beside: str) -> str:
+        """Return words that name a figure's run, if the one beside it has another."""
+        own, other = self.figure(METRIC_OF[curve]), self.figure(METRIC_OF[beside])
+        if own and other and own.run_id != other.run_id:
+            return f" in run {own.run_id}"
+        return ""
+
     def cell(self, curve: str) -> Cell:
         if curve == "decode":
             return tickable(self.figure("decode_tps"))
@@ -202,5 +209,5 @@ class DepthGrid:
         if self.curve == "decode" and point.depth:
             cell.below = point.cell("retained").text
         if self.curve == "wait" and (warm := point.cell("warm")).number is not None:
-            cell.below = f"{warm.text} warm"
+            cell.below = f"{warm.text} warm{point.other_run('warm', beside='wait')}"
         return cell

@@ -25,8 +25,15 @@ from results.formats.secrets import scrub
 from results.formats.tables import catalog
 from tests.support.files import FIXTURES
 
-LARGEST_FIXTURE = 100_000
-FOLDERS = (".", "inputs", "golden/inputs", "version-1", "version-2")
+LARGEST_FIXTURE = 110_000
+FOLDERS = (
+    ".",
+    "inputs",
+    "golden/inputs",
+    "version-1",
+    "version-2",
+    "version-2-protocols",
+)
 SIZES = (8_000, 32_000, 128_000)
 # Four times the size takes 4 times as long if linear, and 16 times if quadratic.
 TOO_STEEP = 9

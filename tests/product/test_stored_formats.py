@@ -22,6 +22,9 @@ HEADS = {
     "version-2-plans": (
         "aa438fd6f77a9841e90f934c32582e81c32e982149a291eed123507a2b90b09e"
     ),
+    "version-2-protocols": (
+        "aff74dd0921ca46377a4bdb1a4dc3430d265f6cdf5707d583744300131f6542f"
+    ),
 }
 FIGURES = {
     "version-1": {"live_tps": 59.433, "ttft_ms": 183.339, "decode_tps": 70.523},
@@ -51,6 +54,11 @@ ROWS = {
         "requests_queue.RoadmapVote": 1,
     },
     "version-2-plans": {"results.Run": 6, "results.SavedPlan": 1, "results.Receipt": 1},
+    "version-2-protocols": {
+        "results.Run": 11,
+        "results.Run_neighbours": 3,
+        "requests_queue.Companion": 1,
+    },
 }
 COUNT_ROWS = """
 import json

@@ -110,7 +110,9 @@ def _heading(session: Session) -> str:
         return ""
     settings = [f"{name}={value}" for name, value in session.record.variant.items()]
     config = " ".join(settings)[:80] or "baseline"
-    return f"Round {session.record.round or 1} of {session.rounds}, {config}"
+    if session.rounds == 1:
+        return config
+    return f"Round {session.record.round} of {session.rounds}, {config}"
 
 
 def _is_a_gap(error: JobError, session: Session) -> bool:

@@ -16,7 +16,7 @@ from results.core.batches import batched, grouped
 from results.core.changes import Kind, judge
 from results.models import FigureVersion
 from results.models.figures import VersionQuerySet
-from results.queries.selection import STANDING, WORKLOAD
+from results.queries.selection import HAS_A_RESULT, STANDING, WORKLOAD
 from workers.contract import usual_build
 
 # Of each series: enough to know its scatter, and to confirm a change.
@@ -38,7 +38,7 @@ class Move(NamedTuple):
 
 def moves_of(wave: Wave) -> list[Move]:
     """Return a move for each of a wave's headline figures that has an earlier one."""
-    own = list(_light(headlines_of(wave).filter(Q(value__gt=0) | Q(outcome="refused"))))
+    own = list(_light(headlines_of(wave).filter(HAS_A_RESULT | Q(outcome="refused"))))
     others = _figures_around(own)
     rounds = _rounds_of_runs(wave, {figure.run_id for figure in others})
     by_row = grouped(sorted([*own, *others], key=_age), _row)
@@ -121,7 +121,7 @@ def _figures_around(own: list[FigureVersion]) -> list[FigureVersion]:
     last_run = max(figure.run_id for figure in own)
     standing = lab_headlines().filter(
         STANDING,
-        value__gt=0,
+        HAS_A_RESULT,
         hardware__in={figure.hardware_id for figure in own},
         protocol__in={figure.protocol for figure in own},
     )

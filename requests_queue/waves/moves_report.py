@@ -11,7 +11,7 @@ from requests_queue.waves.moves import Move, MoveKind, moves_of
 from results.core import display
 from results.core.comparing import compare
 from results.core.verdicts import in_words
-from results.core.vocabulary.metrics import METRICS
+from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS
 from results.models import AuditEntry, FigureVersion
 from results.pages.answers import history
 from results.pages.answers.parts import computed, dotted, machine, shown, subject
@@ -95,6 +95,8 @@ def _row(move: Move, figures: dict[int, FigureVersion]) -> Row:
     comparison = compare(after, before, "engine_build")
     percent = 100 * (comparison.ratio - 1) if comparison.ratio else None
     shift = computed(percent, "{:+.1f}%".format, after, before, marks="")
+    if after.metric in SHARES_OF_TASKS and comparison.comparable:
+        shift = history.shift_in_points(after, before)
     usual = figures[move.usual or move.before]
     if usual.value != before.value:
         shift.below = f"usually {display.value_text(usual)}"

@@ -14,7 +14,7 @@ from django.db.models.lookups import Exact
 from results.core.batches import grouped
 from results.core.columns import POINT_COLUMNS
 from results.core.preference import EXPERIMENT, SPILL
-from results.core.vocabulary.metrics import METRICS
+from results.core.vocabulary.metrics import METRICS, SHARES_OF_TASKS
 from results.models import FigureVersion, Source
 from results.models.figures import VersionQuerySet
 from results.models.lookups import has_flag
@@ -30,6 +30,8 @@ ONE_STREAM = Q(concurrency=None) | Q(concurrency=1)
 LEADERS = 20
 WORKLOAD = POINT_COLUMNS
 # The order in which figures are preferred. `representatives` applies the same one.
+# Solving none of the tasks is a result, where a speed of zero is not.
+HAS_A_RESULT = Q(value__gt=0) | Q(value=0, metric__in=SHARES_OF_TASKS)
 PREFERRED_FIRST = ("-preference", "-date", "-run_id", "figure_id")
 # What a blank count means, where figures are grouped by it.
 _BLANK_COUNTS = {"prompt_tokens": 0, "output_tokens": 0, "depth": 0, "concurrency": 1}

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from results.core import display
 from results.core.batches import grouped
 from results.core.changes import Kind, judge
@@ -19,7 +17,7 @@ from results.pages.listing import Listing, Row, each
 from results.pages.sentences import Sentence, count_of
 from results.pages.tables import Cell, Column
 from results.queries.highlights import subject_of
-from results.queries.selection import STANDING
+from results.queries.selection import HAS_A_RESULT, STANDING
 
 MEANINGS: dict[Kind, str] = {
     "first": "The first run",
@@ -52,8 +50,7 @@ def history_of_run(scope: Scope, run_id: int) -> Answer | None:
 
 def setup_history(scope: Scope, of_run: FigureVersion) -> Answer:
     """Follow the setup of a figure's run, opening on that figure's own series."""
-    has_value = Q(value__gt=0) | Q(value=0, metric__in=SHARES_OF_TASKS)
-    of_setup = scope.public_figures.filter(STANDING, has_value, setup=of_run.setup)
+    of_setup = scope.public_figures.filter(STANDING, HAS_A_RESULT, setup=of_run.setup)
     figures = scope.fetch(of_setup.order_by("date", "run_id", "figure_id"))
     own_metric = of_run.metric or PROTOCOLS[of_run.protocol].headline[0]
     has = {own_metric, *(figure.metric for figure in figures)}
@@ -116,13 +113,16 @@ def _is_akin(figure: FigureVersion, of_run: FigureVersion) -> bool:
     return figure.protocol == of_run.protocol and is_same_scenario
 
 
+def shift_in_points(share: FigureVersion, earlier: FigureVersion) -> Cell:
+    points = (share.value or 0) - (earlier.value or 0)
+    return computed(points, "{:+.0f}\xa0points".format, share, earlier, marks="")
+
+
 def _shift(step: RunStep) -> Cell:
     if step.against is None:
         return Cell()
     if step.figure.metric in SHARES_OF_TASKS:
-        points = (step.figure.value or 0) - (step.against.value or 0)
-        in_words = "{:+.0f}\xa0points".format
-        return computed(points, in_words, step.figure, step.against, marks="")
+        return shift_in_points(step.figure, step.against)
     percent = 100 * ((step.figure.value or 0) / (step.against.value or 1) - 1)
     return computed(percent, "{:+.1f}%".format, step.figure, step.against, marks="")
 

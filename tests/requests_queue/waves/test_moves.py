@@ -16,6 +16,7 @@ from tests.requests_queue.waves.conftest import (
 )
 from tests.support.builders import correct
 from tests.support.shared_receipts import phase
+from tests.support.trials import solving, trial_set
 
 pytestmark = pytest.mark.django_db
 
@@ -150,3 +151,17 @@ def test_a_shared_card_is_judged_by_its_decode_with_all_generating(client, host)
     row = decode_row(client, newest_wave())
     assert "together" in row["Metric"]
     assert row["Shift"].startswith("-52.6%")
+
+
+def test_a_fall_to_no_solved_task_is_a_move(client, host):
+    first = started("--protocols", "recall")
+    for solved in (16, 0):
+        if not first.requests.open():
+            run_again(first, actor="test")
+        trials = solving(solved, 20, prompt_tokens=1024)
+        deep = trial_set(trials, depth=1024, part="retrieval", metrics=["accuracy_pct"])
+        host.finish_next_job(commands=[], trial_sets=[deep])
+
+    [row] = rows_under(page_of(client, newest_wave()), "moved")
+    assert row["Shift"] == "-80\xa0points"
+    assert "not confirmed" in row["Verdict"]

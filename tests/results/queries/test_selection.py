@@ -89,8 +89,8 @@ def build_lab(runs, corrections):
         apply_correction(request, actor="test")
 
 
-def is_settled(figure):
-    doubts = set(figure.flags.split()) & {*UNSETTLING, "busy_host"}
+def is_settled(figure, but_for=None):
+    doubts = set(figure.flags.split()) & {*UNSETTLING, "busy_host"} - {but_for}
     return not doubts and not figure.failed_requests
 
 
@@ -112,6 +112,7 @@ def chosen_among(figures, quant=None):
     figures = narrowed(figures, lambda figure: not figure.withdrawn)
     figures = narrowed(figures, lambda figure: figure.outcome == "ok")
     figures = narrowed(figures, is_settled)
+    figures = narrowed(figures, lambda figure: is_settled(figure, but_for="experiment"))
     figures = narrowed(figures, lambda figure: figure.protocol in MADE_TO_MEASURE)
     if figures[0].protocol in MADE_TO_MEASURE:
         figures = narrowed(figures, lambda figure: figure.output_tokens in (None, 128))

@@ -262,6 +262,13 @@ def check_depth(client, rankable):
     assert sorted(shown_in(client, "/depth/", "depth", "Decode")) == expected
 
 
+def lost_requests_since(total, totals):
+    later = [
+        one for one in totals if (one.date, one.run_id) > (total.date, total.run_id)
+    ]
+    return any(one.failed_requests for one in later if one.setup == total.setup)
+
+
 def check_serving(client, rankable):
     served = [figure for figure in rankable if figure.concurrency and stands(figure)]
     totals = [figure for figure in served if figure.metric == "total_output_tps"]
@@ -277,7 +284,8 @@ def check_serving(client, rankable):
         cells = [row["Total output"] for row in found.get(name, [])]
         assert [figure_id_of(cell) for cell in cells] == ids_of(expected)
         crowned += [figure_id_of(cell) for cell in cells if cell.best]
-    assert crowned == ids_of(filter(is_settled, within))[:1]
+    sound = [one for one in within if not lost_requests_since(one, totals)]
+    assert crowned == ids_of(filter(is_settled, sound))[:1]
 
 
 def check_the_pages(client, everything):

@@ -63,7 +63,7 @@ def spread_of(figure: FigureVersion) -> tuple[float, float] | None:
     if figure.value is None:
         return None
     if figure.stddev is not None:
-        return figure.value - figure.stddev, figure.value + figure.stddev
+        return max(0, figure.value - figure.stddev), figure.value + figure.stddev
     if figure.min is not None and figure.max is not None:
         return figure.min, figure.max
     return None

@@ -2,6 +2,8 @@
 
 import pytest
 
+from results.models import FigureVersion
+from results.pages.answers import charts
 from tests.results.pages.reading import row_of, said, tables, texts
 from tests.support.builders import correct, depth_run, figure, load, sheet, table
 from tests.support.pages import html_of, result_rows, words
@@ -365,3 +367,7 @@ def test_the_front_page_opens_with_the_labs_own_words(client, settings):
         "Three cards",
         "We <3 logs.",
     )
+
+
+def test_a_wide_spread_does_not_reach_below_zero():
+    assert charts.spread_of(FigureVersion(value=10, stddev=25)) == (0, 35)

@@ -1,10 +1,8 @@
 """Leads from a model, a machine or a comparison to what is not a plain speed."""
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 
-from django.db.models import Count, Q
+from django.db.models import Q
 
 from results.models import Run
 from results.models.figures import VersionQuerySet
@@ -42,21 +40,10 @@ PAGES = [*COMPARING, OtherPage("experiments", "/experiments/", _VARIED)]
 
 def also_measured(figures: VersionQuerySet, **filters: object) -> list[Sentence]:
     """Link to each page that shows some of the figures, with the filters given."""
-    on_any = reduce(or_, (page.shows for page in PAGES))
-    counts = (
-        _of_publishers(figures)
-        .filter(on_any)
-        .aggregate(
-            **{
-                f"page_{at}": Count("pk", filter=one.shows)
-                for at, one in enumerate(PAGES)
-            }
-        )
-    )
     links = [
         Cell(page.topic, address(page.path, **filters))
-        for page, count in zip(PAGES, counts.values(), strict=True)
-        if count
+        for page in PAGES
+        if _of_publishers(figures).filter(page.shows).exists()
     ]
     return [Sentence("Also measured: {}.", listed(links))] if links else []
 

@@ -111,6 +111,23 @@ def test_a_change_applies_in_place_and_back_undoes_it(site, page):
     expect(page.locator("#verdict")).to_contain_text("9,483")
 
 
+def test_a_key_that_is_typed_right_after_a_redraw_counts(site, page):
+    page.goto(f"{site.url}/serving/")
+    page.evaluate("""() => {
+        const type = () => {
+            const box = document.querySelector("#controls [name=max_ttft_s]");
+            box.value += "0";
+            box.dispatchEvent(new Event("input", { bubbles: true }));
+        };
+        const soon = () => queueMicrotask(type);
+        document.addEventListener("htmx:afterSwap", soon, { once: true });
+    }""")
+
+    page.get_by_label("First token within").fill("3")
+
+    expect(page.locator("#verdict")).to_contain_text("answered within 30 s.")
+
+
 def test_filters_and_sorting_work_without_javascript(site, browser):
     page = browser.new_page(java_script_enabled=False)
     page.goto(f"{site.url}/matrix/")

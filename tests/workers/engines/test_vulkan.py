@@ -157,7 +157,9 @@ def test_doctor_names_the_device_that_a_job_would_use(host, capsys):
 
 
 def test_layers_that_are_left_out_on_purpose_are_no_spill(host):
-    receipt, runs = measured(JOB, host, n_gpu_layers="0,2", **LIVE)
+    # The CPU writes a few tokens so fast that they would pass for a buffered stream.
+    longer = LIVE | {"output_tokens": 128}
+    receipt, runs = measured(JOB, host, n_gpu_layers="0,2", **longer)
 
     assert [run.protocol for run in runs] == ["live"] * 3
     assert all(by_metric(run)["decode_tps"].value for run in runs)

@@ -32,7 +32,7 @@ from requests_queue.roadmap.progress import Progress, progress_of
 from results.access import limits
 from results.access.permissions import ADMINISTER, REVIEW
 from results.core.errors import RefusalError, TooManyError
-from results.models import FigureVersion, Hardware, LanguageModel
+from results.models import FigureVersion, LanguageModel
 from results.models.embargo import hiding_embargoed
 from results.queries.findings import attach_findings
 from results.views.common import (
@@ -165,7 +165,6 @@ def _request_page(request: HttpRequest, request_id: int) -> HttpResponse:
     jobs = _jobs_with_figures(asked)
     attach_waits(jobs)
     attach_scores(jobs)
-    served = decisions.served_hardware()
     context: dict[str, object] = {
         "asked": asked,
         "jobs": jobs,
@@ -174,19 +173,24 @@ def _request_page(request: HttpRequest, request_id: int) -> HttpResponse:
         "wave": Wave.objects.public().filter(requests=asked).first(),
         "ask_again": link_to_ask_again(asked),
         "came_to_nothing": _came_to_nothing(asked),
-        "would_wait": decisions.why_it_would_wait(asked, served, Fleet()),
-        "has_no_machine": _awaits_a_first_host(asked, served),
+        **_obstacles_before_approval(asked),
     }
     if request.user.has_perm(REVIEW):
         context["is_embargoed"] = not Request.objects.public().contains(asked)
         context["votes_with_a_use"] = asked.votes.exclude(reason="")[:MAX_USES_SHOWN]
+        served = decisions.served_hardware()
         context["too_large"] = decisions.is_too_large(asked, served)
     return render(request, "requests_queue/request.html", context)
 
 
-def _awaits_a_first_host(asked: Request, served: list[Hardware]) -> bool:
-    is_undecided = asked.status == Request.Status.RECEIVED and not asked.is_question
-    return is_undecided and not served and not asked.hardware.all()
+def _obstacles_before_approval(asked: Request) -> dict[str, object]:
+    if asked.is_question or asked.status != Request.Status.RECEIVED:
+        return {}
+    served = decisions.served_hardware()
+    return {
+        "would_wait": decisions.why_it_would_wait(asked, served, Fleet()),
+        "has_no_machine": not served and not asked.hardware.all(),
+    }
 
 
 def _may_be_placed(asked: Request) -> bool:

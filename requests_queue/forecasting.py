@@ -16,7 +16,6 @@ from results.models import AuditEntry, Forecast, LanguageModel, Repository
 from results.publishing.audit import writing
 from results.publishing.forecasts import forecast_section, store_forecasts
 
-# Those that time decode by itself, on a model that fits.
 NOT_LOOKED_UP = "Its repository had not been looked up yet."
 
 

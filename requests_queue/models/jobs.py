@@ -31,6 +31,7 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     OPEN = (Status.QUEUED, Status.RUNNING)
+    # Those that time decode by itself, on a model that fits.
     FORECAST_PROTOCOLS = ("bench", "sustained", "depth")
     BY_URGENCY = ("-request__rank", "pk")
 

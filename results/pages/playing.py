@@ -17,7 +17,7 @@ from results.pages.answers.offer import wait_cell
 from results.pages.answers.parts import computed, counted, shown
 from results.pages.answers.requirements import USES
 from results.pages.answers.scope import Scope
-from results.pages.run_sharing import circumstance
+from results.pages.run_sharing import beside_others
 from results.pages.sentences import Sentence
 from results.pages.tables import Cell
 from results.queries.offers import evidence_at, filled, speed
@@ -90,7 +90,7 @@ def track_of(scope: Scope, figure: FigureVersion, prompt: int, context: int) -> 
 
 def _when(stream: FigureVersion) -> Sentence:
     """Return the words that keep a speed from being taken for the setup's plain one."""
-    if shared := circumstance(stream):
+    if shared := beside_others(stream):
         return Sentence(", {}", shared)
     if PROTOCOLS[stream.protocol].shown_apart:
         return Sentence(", {}", circumstances(stream))
@@ -103,7 +103,7 @@ def _stream_speed(
     timed = [
         one for one in of_run if one.metric in STREAM_METRICS and _pace(one).amount
     ]
-    if circumstance(figure):
+    if beside_others(figure):
         # A shared card's total is of several models, and no one reader's speed.
         own = [one for one in timed if one.metric != THROUGHPUT]
         timed = [one for one in own if one.scenario == figure.scenario]

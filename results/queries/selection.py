@@ -29,9 +29,9 @@ ONE_STREAM = Q(concurrency=None) | Q(concurrency=1)
 
 LEADERS = 20
 WORKLOAD = POINT_COLUMNS
-# The order in which figures are preferred. `representatives` applies the same one.
 # Solving none of the tasks is a result, where a speed of zero is not.
 HAS_A_RESULT = Q(value__gt=0) | Q(value=0, metric__in=SHARES_OF_TASKS)
+# The order in which figures are preferred. `representatives` applies the same one.
 PREFERRED_FIRST = ("-preference", "-date", "-run_id", "figure_id")
 # What a blank count means, where figures are grouped by it.
 _BLANK_COUNTS = {"prompt_tokens": 0, "output_tokens": 0, "depth": 0, "concurrency": 1}

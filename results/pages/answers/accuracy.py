@@ -39,7 +39,7 @@ Figures = dict[str, FigureVersion]  # of one set of trials, by metric
 
 
 def accuracy(scope: Scope) -> Answer:
-    figures = tasks.of_chosen_tasks(scope, ~tasks.AT_A_DEPTH & ~tasks.OF_A_PART)
+    figures = tasks.of_chosen_tasks(scope, tasks.PLAIN)
     ranked = tasks.lightly(representatives(figures))
     ranked.sort(key=_place)
     sound = [share for share in ranked if is_sound(share)]

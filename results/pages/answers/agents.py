@@ -74,7 +74,7 @@ class Contest:
 
 
 def agents(scope: Scope) -> Answer:
-    figures = tasks.of_chosen_tasks(scope, ~tasks.AT_A_DEPTH & tasks.OF_A_PART)
+    figures = tasks.of_chosen_tasks(scope, tasks.BY_HARNESS)
     # A setup's harnesses come from one run, to be held against its bare answers.
     runs = representatives(figures).values("run")
     by_run = grouped(

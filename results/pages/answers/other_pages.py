@@ -25,12 +25,11 @@ class OtherPage:
     has_tasks: bool = False  # it shows one set of tasks at a time
 
 
-_SHALLOW = tasks.ACCURACY & ~tasks.AT_A_DEPTH
 # These set different setups side by side. An experiment meets only its own baseline.
 COMPARING = [
-    OtherPage("accuracy", "/accuracy/", _SHALLOW & ~tasks.OF_A_PART, has_tasks=True),
+    OtherPage("accuracy", "/accuracy/", tasks.ACCURACY & tasks.PLAIN, has_tasks=True),
     OtherPage("recall", "/recall/", tasks.ACCURACY & tasks.AT_A_DEPTH, has_tasks=True),
-    OtherPage("agents", "/agents/", _SHALLOW & tasks.OF_A_PART, has_tasks=True),
+    OtherPage("agents", "/agents/", tasks.ACCURACY & tasks.BY_HARNESS, has_tasks=True),
     OtherPage("swapping", "/swap/", SWAPS),
     OtherPage("sharing a card", "/sharing/", ONE_OF_EACH_RUN),
 ]

@@ -19,7 +19,9 @@ from workers.contract import PART_SEPARATOR, part_and_tasks
 ACCURACY = Q(metric="accuracy_pct", withdrawn=False)
 # Each protocol's figures are known by their shape, so that imported ones count too.
 AT_A_DEPTH = Q(depth__gt=0)
-OF_A_PART = Q(scenario__contains=PART_SEPARATOR)
+_OF_A_PART = Q(scenario__contains=PART_SEPARATOR)
+BY_HARNESS = ~AT_A_DEPTH & _OF_A_PART
+PLAIN = ~AT_A_DEPTH & ~_OF_A_PART
 # What a ranking reads of a figure, before those that are shown are loaded in full.
 RANKED_BY = [
     *("setup", "run_id", "figure_id", "outcome", "value", "n", "min", "max"),
